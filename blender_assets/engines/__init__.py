@@ -1,0 +1,1 @@
+"""The Blender child process and its two engines. No code outside this folder imports bpy."""

@@ -1,0 +1,88 @@
+"""The posed hand and arm as a mesh. It needs no Blender, so a dataset's labels are enough to rebuild it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..hand.geometry import transform
+from ..hand.kinematics import Poses, pose_joints
+from ..hand.skeleton import PIVOTS, Side, Skeleton, mirror
+from .skinning import bend
+
+# Wrist flexion, deviation towards the thumb, forearm pronation from the handshake position, elbow flexion.
+WRIST_LIMITS_RAD = np.radians([(-60, 65), (-30, 20), (-85, 85), (0, 130)])
+_PIVOTS = np.array([*PIVOTS, 0, 0, 0, 21])
+
+
+@dataclass(frozen=True)
+class Hand:
+    """Everything that fixes a hand's surface, under the names that a sample's labels use."""
+
+    side: Side
+    shape: np.ndarray  # (10,)
+    angles_rad: np.ndarray  # (20,)
+    wrist_rad: np.ndarray  # (4,), as in WRIST_LIMITS_RAD
+    camera_from_hand: np.ndarray  # (4, 4), mm
+
+    def joints_3d_mm(self) -> np.ndarray:
+        """(21, 3) in the camera frame."""
+        joints_mm = pose_joints(Skeleton.of(self.side, self.shape), Poses.in_hand_frame(self.angles_rad))[0]
+        return transform(self.camera_from_hand, joints_mm)
+
+
+@dataclass(frozen=True)
+class HandMesh:
+    """A closed surface in the camera frame, wound counter-clockwise as seen from outside."""
+
+    vertices_mm: np.ndarray  # (V, 3)
+    triangles: np.ndarray  # (T, 3)
+    parts: np.ndarray  # (T,): 0 arm, 1 palm, 2 to 6 thumb to little finger
+
+
+def mesh_from_label(label: Mapping[str, Any]) -> HandMesh:
+    """The mesh that was rendered for one entry of a sample's `hands`."""
+    arrays = (np.array(label[name], float) for name in ("shape", "angles_rad", "wrist_rad", "camera_from_hand"))
+    return hand_mesh(Hand(label["side"], *arrays))
+
+
+def hand_mesh(hand: Hand) -> HandMesh:
+    asset = hand_asset()
+    points_mm = _posed(hand.shape, hand.angles_rad, hand.wrist_rad, slice(None))[2:] * mirror(hand.side)
+    return HandMesh(transform(hand.camera_from_hand, points_mm), wound(asset["triangles"], hand.side), asset["parts"])
+
+
+def elbow_and_shoulder_mm(side: Side, shape: np.ndarray, wrist_rad: np.ndarray) -> np.ndarray:
+    """(2, 3) in the hand frame."""
+    return _posed(shape, np.zeros(20), wrist_rad, slice(2)) * mirror(side)
+
+
+def wound(triangles: np.ndarray, side: Side) -> np.ndarray:
+    """A right hand's triangles, wound so that they face outwards on `side`."""
+    return triangles if side == "right" else np.ascontiguousarray(triangles[:, ::-1])
+
+
+def _posed(shape: np.ndarray, angles_rad: ArrayLike, wrist_rad: ArrayLike, which: slice) -> np.ndarray:
+    asset, skeleton = hand_asset(), Skeleton.of("right", shape)
+    basis = asset["shape_basis_mm"][which]
+    points_mm = asset["points_mm"][which] + (basis.reshape(-1, len(shape)) @ shape).reshape(-1, 3)
+    pivots_mm = np.concatenate([skeleton.joints_mm, points_mm[:1]])[_PIVOTS]
+    turn_rad = np.concatenate([angles_rad - skeleton.bind_rad, wrist_rad - asset["arm_bind_rad"]])
+    bend(points_mm, asset["weights"][which], pivots_mm, np.concatenate([skeleton.axes, asset["arm_axes"]]), turn_rad)
+    return points_mm
+
+
+@cache
+def hand_asset() -> dict[str, np.ndarray]:
+    """The arrays that scripts/bake_hand.py writes. Points are the elbow, the shoulder, then the vertices."""
+    with np.load(Path(__file__).parent / "assets" / "hand.npz") as file:
+        asset = dict(file)
+    arm_weights = np.tile([0.0] * 20 + [1.0] * 4, (2, 1))
+    asset["weights"] = np.concatenate([arm_weights, asset["weights"]]).astype(np.float32)
+    for name in ("points_mm", "shape_basis_mm", "nail"):
+        asset[name] = asset[name].astype(float)
+    return asset

@@ -1,0 +1,52 @@
+"""The pinhole camera, as in OpenCV: x right, y down, z forward, and pixel centres at whole numbers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+Size = tuple[int, int]  # width, height
+
+
+@dataclass(frozen=True)
+class Camera:
+    """The camera of one picture, which may be a crop of a larger source image."""
+
+    size_px: Size
+    intrinsics: np.ndarray  # (3, 3), of this very picture
+    camera_from_world: np.ndarray  # (4, 4), mm; the world's z is up
+    crop_from_source: np.ndarray  # (3, 3)
+    source_size_px: Size
+
+
+def intrinsics_matrix(fx: float, fy: float, cx: float, cy: float) -> np.ndarray:
+    return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], float)
+
+
+def project(intrinsics: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """(..., 3) in the camera frame -> (..., 2) pixels."""
+    scaled = points @ intrinsics.T
+    return scaled[..., :2] / scaled[..., 2:]
+
+
+def rays_through(intrinsics: np.ndarray, pixels: ArrayLike) -> np.ndarray:
+    """(..., 2) pixels -> (..., 3) points at z = 1."""
+    xy = (np.asarray(pixels) - intrinsics[:2, 2]) / intrinsics.diagonal()[:2]
+    return np.concatenate([xy, np.ones_like(xy[..., :1])], -1)
+
+
+def crop_transform(centre_px: ArrayLike, zoom: float, size_px: Size) -> np.ndarray:
+    """(3, 3) crop_from_source that magnifies by `zoom` and puts `centre_px` in the middle of the crop."""
+    x, y = (np.array(size_px) - 1) / 2 - zoom * np.asarray(centre_px)
+    return intrinsics_matrix(zoom, zoom, x, y)
+
+
+def bounding_box(points_px: np.ndarray) -> np.ndarray:
+    """(N, 2) -> x, y, w, h."""
+    low = points_px.min(0)
+    return np.concatenate([low, points_px.max(0) - low])
+
+
+def in_picture(points_px: np.ndarray, size_px: Size) -> np.ndarray:
+    """(..., 2) -> (...) whether each point falls on a pixel."""
+    return ((points_px >= -0.5) & (points_px < np.array(size_px) - 0.5)).all(-1)

@@ -1,0 +1,64 @@
+"""Vectors, rotations and rigid transforms."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+
+def unit(vectors: ArrayLike) -> np.ndarray:
+    """(..., 3) scaled to length 1. A zero vector stays zero."""
+    vectors = np.asarray(vectors, float)
+    return vectors / np.maximum(np.sqrt((vectors * vectors).sum(-1, keepdims=True)), 1e-12)
+
+
+def rotation_about(axis: ArrayLike, angle_rad: float) -> np.ndarray:
+    """(3, 3) right-handed rotation."""
+    x, y, z = unit(axis).tolist()
+    c, s = math.cos(angle_rad), math.sin(angle_rad)
+    t = 1 - c
+    return np.array(
+        [
+            [t * x * x + c, t * x * y - s * z, t * x * z + s * y],
+            [t * x * y + s * z, t * y * y + c, t * y * z - s * x],
+            [t * x * z - s * y, t * y * z + s * x, t * z * z + c],
+        ]
+    )
+
+
+def frame_from(y_axis: ArrayLike, towards_z: ArrayLike) -> np.ndarray:
+    """(3, 3) rotation whose second column is `y_axis` and whose third is as near `towards_z` as it can be."""
+    y, z = unit(y_axis), np.asarray(towards_z, float)
+    z = unit(z - y * (y @ z))
+    x = y[[1, 2, 0]] * z[[2, 0, 1]] - y[[2, 0, 1]] * z[[1, 2, 0]]
+    return np.array([x, y, z]).T
+
+
+def best_rotation(source: np.ndarray, target: np.ndarray) -> np.ndarray:
+    """(..., 3, 3) rotation that takes (..., K, 3) `source` vectors closest to `target` (orthogonal Procrustes)."""
+    u, _, vt = np.linalg.svd(np.swapaxes(target, -1, -2) @ source)
+    u[..., 2] *= np.sign(np.linalg.det(u @ vt))[..., None]
+    return u @ vt
+
+
+def rigid(rotation: np.ndarray, translation: ArrayLike) -> np.ndarray:
+    """(4, 4) transform."""
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = rotation, translation
+    return matrix
+
+
+def transform(matrix: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Apply a (4, 4) transform to (..., 3) points."""
+    return points @ matrix[:3, :3].T + matrix[:3, 3]
+
+
+def angle_between_deg(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """(..., 3), (..., 3) -> (...)."""
+    return np.degrees(np.arccos(np.clip((unit(a) * unit(b)).sum(-1), -1, 1)))
+
+
+def smoothstep(low: ArrayLike, high: ArrayLike, x: ArrayLike) -> np.ndarray:
+    """0 at `low`, 1 at `high`, and flat at both. `low` may be the larger."""
+    t = np.clip(np.subtract(x, low) / np.subtract(high, low), 0, 1)
+    return t * t * (3 - 2 * t)

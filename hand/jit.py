@@ -1,0 +1,13 @@
+"""How every numba kernel of handforge is compiled."""
+
+from collections.abc import Callable
+from typing import TypeVar, cast
+
+import numba
+
+F = TypeVar("F", bound=Callable[..., object])
+
+
+def kernel(function: F) -> F:
+    """Compile on first use and cache on disk. No fast-math: it lets cached and fresh code round differently."""
+    return cast(F, numba.njit(cache=True, error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function))

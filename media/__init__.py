@@ -1,0 +1,1 @@
+"""Pictures in and out, colour, backgrounds, compositing and drawing."""

@@ -1,0 +1,1 @@
+"""Config, scene sampling, the stages of a shard, and the job that runs them on Ray."""

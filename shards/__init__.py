@@ -1,0 +1,1 @@
+"""The dataset format: write, read, index, verify and show."""
