@@ -1,0 +1,149 @@
+"""The raster engine's light at each vertex: every lamp but the key, with shadows, and one bounce off the surface."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...hand.camera import Camera, in_picture
+from ...hand.geometry import unit
+from ...hand.jit import kernel
+from ..lights import Lamps
+from ..surface import IOR, Surface
+from .shadow_maps import draw_far_sides, into_map
+
+REFLECTANCE = ((IOR - 1) / (IOR + 1)) ** 2
+_SOFT_TEXEL_MM, _SOFT_SIDE = 3.5, 256
+_KEY_TEXEL_MM, _KEY_SIDE = 1.0, 768
+# A point is in shadow from this far before the far side of what shades it, so that touching fingers leak no light.
+_LEAD_MM = 2.0
+f32 = np.float32
+
+
+@dataclass(frozen=True)
+class VertexLight:
+    diffuse: np.ndarray  # (V, 3), the radiance of a white surface
+    specular: np.ndarray  # (V, 3)
+    key_map: np.ndarray  # (H, W) depths
+    key_coordinates: np.ndarray  # (V, 3) column, row and depth in that map
+
+
+def light_vertices(surface: Surface, lamps: Lamps, camera: Camera) -> VertexLight:
+    points, normals = np.ascontiguousarray(surface.vertices_mm.T), np.ascontiguousarray(surface.normals.T)
+    count, lamp_count = points.shape[1], len(lamps.directions)
+    focus, extent_mm = _in_view(surface, camera)
+    soft_texel_mm = max(_SOFT_TEXEL_MM, extent_mm / (_SOFT_SIDE - 12))
+    key_texel_mm = max(_KEY_TEXEL_MM, extent_mm / (_KEY_SIDE - 12))
+    bases = _map_bases(lamps.directions, np.array([key_texel_mm] + [soft_texel_mm] * (lamp_count - 1)))
+
+    lit, blocker = np.empty((lamp_count, count), f32), np.empty((lamp_count, count), np.int32)
+    depth, owner = np.empty(_KEY_SIDE**2, f32), np.zeros(_KEY_SIDE**2, np.uint32)
+    mapped = np.empty_like(points)
+    # The key comes last, so that its map is the one left in the buffers.
+    for lamp in reversed(range(lamp_count)):
+        side, triangles = (_SOFT_SIDE, surface.casters) if lamp else (_KEY_SIDE, surface.triangles)
+        width, height = into_map(points, bases[lamp], focus, side, mapped)
+        draw_far_sides(mapped, triangles, width, height, depth, owner)
+        _lift(normals, bases[lamp], f32(0.6 * soft_texel_mm if lamp else key_texel_mm), mapped)
+        _look_up(mapped, width, height, depth, owner, lit[lamp], blocker[lamp])
+
+    table = np.c_[lamps.directions, lamps.irradiance / np.pi, lamps.spread, lamps.solid_angle / np.pi].astype(f32)
+    views = -points / np.sqrt((points * points).sum(0))
+    facing, gloss = np.empty_like(lit), np.empty_like(lit)
+    _respond(normals, views, surface.roughness, table, facing, gloss)
+    received = facing * lit
+    diffuse = received[1:].T @ table[1:, 3:6]
+    # Shadowed directions show the blocker, and a blocker in a crease is itself lit by the bounce.
+    leaving = (diffuse + received[0, :, None] * table[0, 3:6]) * surface.albedo * (1 + f32(0.35) * surface.albedo)
+    _bounce(facing, lit, blocker, table, leaving, diffuse)
+    specular = (gloss[1:] * lit[1:]).T @ table[1:, 3:6]
+    return VertexLight(diffuse, specular, depth[: width * height].reshape(height, width), mapped.T)
+
+
+def _in_view(surface: Surface, camera: Camera) -> tuple[np.ndarray, float]:
+    """Vertices that span what is in the picture or near it, and their extent."""
+    corners = surface.casters[:, 0]
+    points = surface.vertices_mm.take(corners, 0)
+    # Each point is moved 50 mm towards the middle of the picture: triangles that only reach into it count too.
+    middle = (np.array(camera.size_px) / 2 - camera.intrinsics[:2, 2]) / camera.intrinsics.diagonal()[:2]
+    z = np.maximum(points[:, 2:], 1)
+    off_middle = points[:, :2] - middle * z
+    nearer = (off_middle - np.clip(off_middle, -50, 50)) / z * camera.intrinsics.diagonal()[:2]
+    seen = in_picture(nearer + np.array(camera.size_px) / 2, camera.size_px) & (points[:, 2] > -50)
+    seen[0] |= not seen.any()
+    return corners[seen], float(np.linalg.norm(np.ptp(points[seen], axis=0)))
+
+
+def _map_bases(directions: np.ndarray, texel_mm: np.ndarray) -> np.ndarray:
+    """(K, 3, 3) right-handed axes of each map: column and row in texels, then mm away from the lamp."""
+    across = unit(np.cross(directions, np.eye(3)[np.abs(directions).argmin(1)]))
+    rows = np.cross(across, directions)
+    return np.stack([across / texel_mm[:, None], rows / texel_mm[:, None], -directions], 1).astype(f32)
+
+
+@kernel
+def _lift(normals: np.ndarray, basis: np.ndarray, offset_mm: np.float32, mapped: np.ndarray) -> None:
+    """Move each point off the surface, out of the texels that its own triangles cover."""
+    for axis in range(3):
+        a, b, c = basis[axis, 0] * offset_mm, basis[axis, 1] * offset_mm, basis[axis, 2] * offset_mm
+        lead = f32(_LEAD_MM) + offset_mm if axis == 2 else f32(0)
+        for v in range(mapped.shape[1]):
+            mapped[axis, v] += a * normals[0, v] + b * normals[1, v] + c * normals[2, v] + lead
+
+
+@kernel
+def _look_up(
+    mapped: np.ndarray, width: int, height: int, depth: np.ndarray, owner: np.ndarray, lit: np.ndarray, by: np.ndarray
+) -> None:
+    """The lit share of the four texels round each point, and a vertex of what shades it."""
+    for v in range(len(lit)):
+        x = min(max(mapped[0, v], f32(0)), f32(width - 1.01))
+        y = min(max(mapped[1, v], f32(0)), f32(height - 1.01))
+        column, row, z = np.int32(x), np.int32(y), mapped[2, v]
+        right, down = x - f32(column), y - f32(row)
+        a = np.uint64(row * width + column)
+        b, c, d = a + np.uint64(1), a + np.uint64(width), a + np.uint64(width + 1)
+        upper = f32(z < depth[a]) * (f32(1) - right) + f32(z < depth[b]) * right
+        lower = f32(z < depth[c]) * (f32(1) - right) + f32(z < depth[d]) * right
+        lit[v] = upper + (lower - upper) * down
+        above, below = (a if depth[a] < depth[b] else b), (c if depth[c] < depth[d] else d)
+        by[v] = owner[above if depth[above] < depth[below] else below]
+
+
+@kernel
+def _respond(
+    normals: np.ndarray, views: np.ndarray, roughness: np.ndarray, lamps: np.ndarray, facing: np.ndarray, gloss: np.ndarray
+) -> None:
+    """Fill (K, V) with the cosine to each lamp and its GGX highlight, both blurred by the lamp's spread."""
+    one = f32(1)
+    for k in range(len(lamps)):
+        x, y, z, spread = lamps[k, 0], lamps[k, 1], lamps[k, 2], lamps[k, 6]
+        wrap = f32(1.6) * spread + f32(1e-3)
+        for v in range(len(roughness)):
+            to_lamp = x * normals[0, v] + y * normals[1, v] + z * normals[2, v]
+            grazing = max(wrap - abs(to_lamp), f32(0))
+            facing[k, v] = max(to_lamp, f32(0)) + grazing * grazing / (f32(4) * wrap)
+        for v in range(len(roughness)):
+            to_lamp = x * normals[0, v] + y * normals[1, v] + z * normals[2, v]
+            to_eye = max(views[0, v] * normals[0, v] + views[1, v] * normals[1, v] + views[2, v] * normals[2, v], f32(0.05))
+            half_length = math.sqrt(max(f32(2) * (one + x * views[0, v] + y * views[1, v] + z * views[2, v]), f32(1e-4)))
+            to_half = min((to_lamp + to_eye) / half_length, one)
+            alpha = roughness[v] * roughness[v]
+            blurred = alpha * alpha + f32(0.5) * spread * spread
+            lobe = to_half * to_half * (blurred - one) + one
+            edge = one - f32(0.5) * half_length
+            fresnel = f32(REFLECTANCE) + f32(1 - REFLECTANCE) * edge * edge * edge * edge * edge
+            cosine = facing[k, v]
+            masking = f32(2) * (f32(2) * cosine * to_eye * (one - alpha) + (cosine + to_eye) * alpha)
+            gloss[k, v] = blurred * fresnel * cosine / (lobe * lobe * masking)
+
+
+@kernel
+def _bounce(
+    facing: np.ndarray, lit: np.ndarray, blocker: np.ndarray, lamps: np.ndarray, leaving: np.ndarray, out: np.ndarray
+) -> None:
+    for k in range(1, len(lamps)):
+        for v in range(len(out)):
+            share, source = facing[k, v] * (f32(1) - lit[k, v]) * lamps[k, 7], np.uint32(blocker[k, v])
+            for channel in range(3):
+                out[v, channel] += share * leaving[source, channel]

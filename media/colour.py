@@ -1,0 +1,25 @@
+"""sRGB, linear light and CIELAB (D65)."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+LUMINANCE = np.array([0.2126, 0.7152, 0.0722])
+_RGB_FROM_XYZ = np.array([[3.2406, -1.5372, -0.4986], [-0.9689, 1.8758, 0.0415], [0.0557, -0.2040, 1.0570]])
+_WHITE_XYZ = np.array([0.95047, 1.0, 1.08883])
+
+_CODES = np.arange(256) / 255
+LINEAR_FROM_SRGB = np.where(_CODES < 0.04045, _CODES / 12.92, ((_CODES + 0.055) / 1.055) ** 2.4).astype(np.float32)
+# Indexed by linear light times 16383, which is fine enough to reach every code.
+SRGB_FROM_LINEAR = np.rint(np.interp(np.linspace(0, 1, 16384), LINEAR_FROM_SRGB, np.arange(256))).astype(np.uint8)
+
+
+def to_srgb(linear: np.ndarray) -> np.ndarray:
+    """Linear light, clipped to 0..1 -> 8-bit sRGB."""
+    return SRGB_FROM_LINEAR.take((np.clip(linear, 0, 1) * 16383 + 0.5).astype(np.intp))
+
+
+def linear_from_lab(lab: ArrayLike) -> np.ndarray:
+    """(3,) L*, a*, b* of a colour lighter than L* = 8 -> (3,) linear RGB."""
+    lightness, a, b = np.asarray(lab)
+    y = (lightness + 16) / 116
+    return _RGB_FROM_XYZ @ (np.array([y + a / 500, y, y - b / 200]) ** 3 * _WHITE_XYZ)

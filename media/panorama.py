@@ -1,0 +1,38 @@
+"""Equirectangular panoramas, laid out as Blender reads them: z is up, and the middle column looks along +x."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+import OpenEXR
+
+from ..hand.camera import Size, rays_through
+
+
+def read_panorama(path: Path) -> np.ndarray:
+    """(H, W, 3) float32 radiance."""
+    with OpenEXR.File(str(path)) as file:
+        return np.maximum(file.channels()["RGB"].pixels.astype(np.float32), 0)
+
+
+def texel_directions(size: Size) -> tuple[np.ndarray, np.ndarray]:
+    """(H W, 3) unit direction and (H W,) solid angle of each texel."""
+    width, height = size
+    azimuth, elevation = np.meshgrid(
+        np.pi * (1 - (2 * np.arange(width) + 1) / width), np.pi * (0.5 - (np.arange(height) + 0.5) / height)
+    )
+    ring = np.cos(elevation)
+    directions = np.stack([ring * np.cos(azimuth), ring * np.sin(azimuth), np.sin(elevation)], -1)
+    return directions.reshape(-1, 3), ring.ravel() * 2 * np.pi**2 / (width * height)
+
+
+def view_of(panorama: np.ndarray, intrinsics: np.ndarray, panorama_from_camera: np.ndarray, size: Size) -> np.ndarray:
+    """What a camera sees of a panorama, in the panorama's type."""
+    pixels = np.stack(np.meshgrid(*(np.arange(side, dtype=np.float32) for side in size)), -1)
+    rays = cv2.transform(rays_through(intrinsics.astype(np.float32), pixels), panorama_from_camera)
+    x, y, z = cv2.split(rays)
+    level, azimuth = cv2.cartToPolar(-x, y)
+    height, width = panorama.shape[:2]
+    rows = np.clip(cv2.phase(z, level) * (height / np.pi) - 0.5, 0, height - 1)
+    columns = azimuth * (width / (2 * np.pi)) - 0.5
+    return cv2.remap(panorama, columns, rows, cv2.INTER_LINEAR, borderMode=cv2.BORDER_WRAP)
