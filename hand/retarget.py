@@ -1,10 +1,17 @@
 """Fit our skeleton to joints from another one. Only bone directions are matched, since proportions differ."""
 
+from collections import Counter
+from dataclasses import dataclass
+from pathlib import Path
+
 import numpy as np
 
-from .geometry import best_rotation, unit
-from .kinematics import Poses
-from .skeleton import KNUCKLES, Skeleton, bones
+from .errors import HandforgeError
+from .files import replacing
+from .geometry import angle_between_deg, best_rotation, unit
+from .kinematics import Poses, pose_joints
+from .motion import read_motion
+from .skeleton import KNUCKLES, Side, Skeleton, bones
 from .solver import solve
 
 _RELAXED_RAD = np.radians([45, 40, 15, 15, *[25, 0, 30, 20] * 4])
@@ -18,3 +25,55 @@ def retarget(joints_mm: np.ndarray, skeleton: Skeleton) -> Poses:
     rotation = best_rotation(unit(skeleton.joints_mm[KNUCKLES]), directions[:, KNUCKLES - 1])
     start = Poses(rotation, joints_mm[:, 0], np.tile(_RELAXED_RAD, (len(joints_mm), 1)))
     return solve(skeleton, start, directions, bone_weights=_BONE_WEIGHTS)
+
+
+@dataclass(frozen=True)
+class Retargeted:
+    """One hand of a motion file, as our mean hand performs it."""
+
+    side: Side
+    frames: np.ndarray  # (N,), each frame's number in the file
+    sequence: np.ndarray  # (N,), the name of its take
+    source_mm: np.ndarray  # (N, 21, 3), the file's joints
+    poses: Poses
+    joints_3d_mm: np.ndarray  # (N, 21, 3)
+    lost_frames: int
+    other_side_frames: int
+
+    def bone_error_deg(self) -> np.ndarray:
+        """(N, 20) angle between each bone and the file's."""
+        return angle_between_deg(bones(self.joints_3d_mm), bones(self.source_mm))
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as file:
+            np.savez(
+                file,
+                joints_3d_mm=self.joints_3d_mm.astype(np.float32),
+                angles_rad=self.poses.angles_rad.astype(np.float32),
+                rotation=self.poses.rotation.astype(np.float32),
+                frame=self.frames,
+                sequence=self.sequence,
+                side=self.side,
+            )
+
+
+def retarget_file(path: Path | str, side: Side | None = None) -> Retargeted:
+    """Of a file with both hands, take `side`, or else the one that moves more."""
+    motion = read_motion(path, flat_side=side or "right")
+    movement: Counter[Side] = Counter()
+    for recording in motion.recordings:
+        movement[recording.side] += np.linalg.norm(np.diff(recording.joints_mm, axis=0), axis=-1).sum()
+    busier = movement.most_common(1)[0][0]
+    if side is not None and side not in movement:
+        raise HandforgeError(f"{path} holds no {side} hand: its fingers bend like those of a {busier} one")
+    side = side or busier
+    chosen = [recording for recording in motion.recordings if recording.side == side]
+    frames = np.concatenate([recording.frames for recording in chosen])
+    order = np.argsort(frames, kind="stable")
+    source_mm = np.concatenate([recording.joints_mm for recording in chosen])[order]
+    sequence = np.concatenate([np.full(len(recording.frames), recording.name) for recording in chosen])[order]
+    skeleton = Skeleton.of(side)
+    poses = retarget(source_mm, skeleton)
+    others = sum(len(recording.frames) for recording in motion.recordings) - len(frames)
+    joints_mm = pose_joints(skeleton, poses)
+    return Retargeted(side, frames[order], sequence, source_mm, poses, joints_mm, motion.lost_frames, others)

@@ -1,0 +1,32 @@
+"""Write a file whole or not at all, and hash one."""
+
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import BinaryIO
+
+from .errors import HandforgeError
+
+
+@contextmanager
+def replacing(path: Path, staging: Path | None = None) -> Iterator[BinaryIO]:
+    """A file that takes the place of `path` once the block has ended well. It is written in `staging`, or beside it."""
+    if path.is_dir():
+        raise HandforgeError(f"{path} is a folder")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = (staging or path.parent) / f".{path.name}.{os.getpid()}.part"
+    try:
+        with partial.open("wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

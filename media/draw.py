@@ -1,0 +1,66 @@
+"""Pictures for people to look at: skeletons, masks, depth and contact sheets."""
+
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from ..hand.errors import HandforgeError
+from ..hand.files import replacing
+from ..hand.parts import OBJECT, PART_COUNT, PERSON, Visibility, mask_value
+from ..hand.skeleton import PARENTS
+
+_PART_COLOURS = np.array(
+    [(120, 120, 135), (235, 225, 205), (240, 80, 70), (250, 190, 40), (70, 200, 100), (60, 160, 250), (200, 110, 240)]
+)
+_MASK_COLOURS = np.zeros((256, 3), np.uint8)
+_MASK_COLOURS[[OBJECT, PERSON]] = (0, 200, 200), (110, 70, 50)
+_MASK_COLOURS[mask_value(0) + np.arange(PART_COUNT)] = _PART_COLOURS
+_MASK_COLOURS[mask_value(1) + np.arange(PART_COUNT)] = 0.65 * _PART_COLOURS
+_SHIFT = 4  # bits of a pixel that OpenCV draws to
+
+
+def draw_skeleton(image: np.ndarray, joints_2d_px: np.ndarray, visibility: np.ndarray | None = None) -> None:
+    """Draw in place. A visible joint is a white dot, a hidden one a black dot."""
+    points = np.rint(np.clip(joints_2d_px, -1e5, 1e5) * 2**_SHIFT).astype(int).tolist()
+    for joint in range(1, 21):
+        colour = _PART_COLOURS[2 + (joint - 1) // 4].tolist()
+        cv2.line(image, points[PARENTS[joint]], points[joint], colour, 1, cv2.LINE_AA, _SHIFT)
+    for joint, point in enumerate(points):
+        seen = visibility is None or visibility[joint] == Visibility.VISIBLE
+        cv2.circle(image, point, 2 << _SHIFT, (255, 255, 255) if seen else (0, 0, 0), cv2.FILLED, cv2.LINE_AA, _SHIFT)
+
+
+def draw_caption(image: np.ndarray, text: str) -> None:
+    cv2.putText(image, text, (4, 13), cv2.FONT_HERSHEY_SIMPLEX, 0.38, (255, 255, 255), 1, cv2.LINE_AA)
+
+
+def coloured_mask(mask: np.ndarray) -> np.ndarray:
+    return _MASK_COLOURS[mask]
+
+
+def coloured_depth(depth_mm: np.ndarray) -> np.ndarray:
+    """Near is warm, over the nearest 250 mm; no depth is black."""
+    present = depth_mm > 0
+    nearness = 1 - (depth_mm.astype(np.float32) - depth_mm.min(where=present, initial=65535)) / 250
+    coloured = cv2.applyColorMap((np.clip(nearness, 0.05, 1) * 235).astype(np.uint8), cv2.COLORMAP_TURBO)
+    return coloured[..., ::-1] * present[..., None]
+
+
+def grid(tiles: list[np.ndarray], columns: int, gap_px: int = 2) -> np.ndarray:
+    """(H, W, 3) tiles, row by row, in cells as large as the largest."""
+    height, width = np.max([tile.shape[:2] for tile in tiles], axis=0) + gap_px
+    sheet = np.full((-(-len(tiles) // columns) * height - gap_px, columns * width - gap_px, 3), 32, np.uint8)
+    for number, tile in enumerate(tiles):
+        row, column = divmod(number, columns)
+        sheet[row * height :, column * width :][: tile.shape[0], : tile.shape[1]] = tile
+    return sheet
+
+
+def save_picture(image: np.ndarray, path: Path) -> None:
+    kind = {".png": "PNG", ".jpg": "JPEG", ".jpeg": "JPEG", ".webp": "WEBP"}.get(path.suffix.lower())
+    if kind is None:
+        raise HandforgeError(f"{path} must end in .png, .jpg or .webp")
+    with replacing(path) as file:
+        Image.fromarray(image).save(file, kind, quality=88)

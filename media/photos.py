@@ -1,0 +1,89 @@
+"""The one reader of users' photos."""
+
+import hashlib
+import io
+import os
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from ..hand.errors import HandforgeError
+
+SUFFIXES = (".jpg", ".jpeg", ".jfif", ".png", ".webp", ".bmp", ".tif", ".tiff", ".gif")
+MOST_PHOTOS = 2_000_000
+_FORMATS = ("JPEG", "PNG", "WEBP", "BMP", "TIFF", "GIF")
+_WHOLE_FILE_ENDINGS = (b"\xff\xd9", b"IEND\xaeB`\x82")
+_FAULTS = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+
+
+@dataclass(frozen=True, slots=True)
+class Photo:
+    path: Path
+    sha256: str
+    shorter_side_px: int
+
+
+def read_photo(path: Path, shorter_side_px: int | None = None) -> np.ndarray:
+    """(H, W, 3) uint8, upright, with transparent parts grey. A photo larger than `shorter_side_px` is shrunk to it."""
+    try:
+        with Image.open(path, formats=_FORMATS) as opened:
+            if shorter_side_px:
+                opened.draft("RGB", (shorter_side_px, shorter_side_px))
+            image = _as_rgb(ImageOps.exif_transpose(opened))
+    except _FAULTS as error:
+        raise _unreadable(path, error) from error
+    if shorter_side_px and min(image.size) > shorter_side_px:
+        width, height = (round(side * shorter_side_px / min(image.size)) for side in image.size)
+        image = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
+    return np.asarray(image)
+
+
+def _as_rgb(image: Image.Image) -> Image.Image:
+    if image.mode.startswith("I"):
+        image = Image.fromarray((np.clip(np.asarray(image), 0, 65535) >> 8).astype(np.uint8))
+    if image.has_transparency_data:
+        image = Image.alpha_composite(Image.new("RGBA", image.size, "grey"), image.convert("RGBA"))
+    return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def find_photos(folder: Path) -> list[Photo]:
+    """The distinct photos anywhere under `folder`, in the order of their hashes. Other files are passed over."""
+    paths = files_under(folder, SUFFIXES, "photos", MOST_PHOTOS)
+    with ThreadPoolExecutor(4) as pool:
+        distinct = {photo.sha256: photo for photo in pool.map(_checked, reversed(paths))}
+    return [distinct[sha256] for sha256 in sorted(distinct)]
+
+
+def files_under(folder: Path, suffixes: tuple[str, ...], what: str, most: int) -> list[Path]:
+    """Absolute and sorted, hidden files and folders aside."""
+    if not folder.is_dir():
+        raise HandforgeError(f"{folder} is not a folder of {what}" if folder.exists() else f"{folder} does not exist")
+    paths: list[Path] = []
+    for parent, folders, names in os.walk(folder.absolute(), followlinks=True):
+        folders[:] = [name for name in folders if not name.startswith(".")]
+        paths += [Path(parent, name) for name in names if name.lower().endswith(suffixes) and not name.startswith(".")]
+        if len(paths) > most:
+            raise HandforgeError(f"{folder} holds more than {most:,} {what}")
+    if not paths:
+        raise HandforgeError(f"{folder} holds no {what} ({', '.join(suffixes)})")
+    return sorted(paths)
+
+
+def _checked(path: Path) -> Photo:
+    """A bad photo is found now: once a dataset is begun, its inputs cannot change."""
+    try:
+        data = path.read_bytes()
+        with Image.open(io.BytesIO(data), formats=_FORMATS) as image:
+            if not data.endswith(_WHOLE_FILE_ENDINGS):
+                image.load()
+            return Photo(path, hashlib.sha256(data).hexdigest(), min(image.size))
+    except _FAULTS as error:
+        raise _unreadable(path, error) from error
+
+
+def _unreadable(path: Path, error: Exception) -> HandforgeError:
+    cause = "its content is not a picture" if isinstance(error, Image.UnidentifiedImageError) else error
+    return HandforgeError(f"cannot read the photo {path}: {cause}")

@@ -1,0 +1,54 @@
+"""Check one sample's labels against each other and against its pixels."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..hand.camera import bounding_box, in_picture, project
+from ..hand.geometry import transform
+from ..hand.kinematics import Poses, pose_joints
+from ..hand.parts import BACKGROUND, MASK_VALUES, under_joints, visibility
+from ..hand.skeleton import JOINT_NAMES, Skeleton
+from .sample import Sample
+
+_TOLERANCE = 0.02  # px or mm, well above the labels' rounding
+_KNOWN_VALUE = np.isin(np.arange(256), [BACKGROUND, *MASK_VALUES])
+
+
+def label_faults(sample: Sample, size_px: tuple[int, int]) -> Iterator[str]:
+    pictures = {"jpg": sample.image, "mask.png": sample.mask, "depth.png": sample.depth_mm}
+    if wrong := [name for name, picture in pictures.items() if picture.shape[1::-1] != size_px]:
+        yield f"its {wrong[0]} is not {size_px[0]} x {size_px[1]}"
+    elif (sample.mask.dtype, sample.depth_mm.dtype, sample.mask.ndim) != (np.uint8, np.uint16, 2):
+        yield "its mask is not 8-bit grey, or its depth is not 16-bit"
+    else:
+        if not _KNOWN_VALUE.take(sample.mask).all():
+            yield "its mask has values that stand for no part"
+        if ((sample.mask > 0) != (sample.depth_mm > 0)).any():
+            yield "its mask and its depth cover different pixels"
+        for number, hand in enumerate(sample.labels["hands"]):
+            yield from _hand_faults(sample, number, hand, size_px)
+
+
+def _hand_faults(sample: Sample, number: int, hand: dict[str, Any], size_px: tuple[int, int]) -> Iterator[str]:
+    intrinsics = np.array(sample.labels["intrinsics"], float)
+    joints_mm, joints_px = np.array(hand["joints_3d_mm"], float), np.array(hand["joints_2d_px"], float)
+    angles_rad = np.array(hand["angles_rad"], float).reshape(20)
+    posed_mm = pose_joints(Skeleton.of(hand["side"], hand["shape"]), Poses.in_hand_frame(angles_rad))[0]
+    for got, expected, fault in (
+        (joints_px, project(intrinsics, joints_mm), "joints_3d_mm do not project to joints_2d_px"),
+        (hand["bbox_px"], bounding_box(joints_px), "bbox_px is not the box of joints_2d_px"),
+        (joints_mm, transform(np.array(hand["camera_from_hand"]), posed_mm), "side, shape and pose give other joints"),
+    ):
+        if not np.abs(np.subtract(got, expected)).max() <= _TOLERANCE:
+            yield fault
+            return
+    # A joint lies inside the flesh, so its pixel shows something nearer, unless fingers are too thin to hit.
+    resolved = intrinsics.diagonal()[:2].min() / joints_mm[:, 2] > 0.4
+    surface_mm = under_joints(joints_px, sample.depth_mm)
+    bare = in_picture(joints_px, size_px) & resolved & ((surface_mm == 0) | (surface_mm > joints_mm[:, 2] + 1))
+    seen = visibility(joints_mm, joints_px, number, sample.mask, sample.depth_mm)
+    for wrong, fault in ((bare, "is not under the rendered skin"), (seen != hand["visibility"], "has the wrong visibility")):
+        if wrong.any():
+            yield f"{JOINT_NAMES[wrong.argmax()]} of the {hand['side']} hand {fault}"

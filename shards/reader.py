@@ -1,0 +1,32 @@
+"""Read a dataset's samples in order."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from ..hand.errors import HandforgeError
+from .manifest import committed_shards, read_manifest
+from .sample import Sample
+from .tars import read_tar
+
+
+def read_samples(root: Path | str, split: str | None = None) -> Iterator[Sample]:
+    """Every sample, or those of one split, shard by shard. Of an unfinished dataset, what it has so far."""
+    root = Path(root)
+    manifest = read_manifest(root)
+    if split is not None and split not in manifest.config["splits"]:
+        raise HandforgeError(f"{root} has no split `{split}`, only {', '.join(manifest.config['splits'])}")
+    shards = committed_shards(root, manifest)
+    order = {name: number for number, name in enumerate(manifest.config["splits"])}
+    for shard in sorted(shards.values(), key=lambda shard: (order.get(shard.planned().split, 0), shard.name)):
+        if split not in (None, shard.planned().split):
+            continue
+        count = 0
+        for stored in read_tar(root / shard.name):
+            try:
+                sample = Sample.decoded(stored.key, stored.members)
+            except ValueError as error:
+                raise HandforgeError(f"{shard.name}, sample {stored.key}: {error}") from error
+            count += 1
+            yield sample
+        if count != shard.samples:
+            raise HandforgeError(f"{shard.name} is damaged: it has {count} samples, not {shard.samples}")

@@ -1,0 +1,76 @@
+"""One sample: its members as bytes, and the types of its labels."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from ..media.codec import decode, encode_jpeg, encode_png
+
+MEMBERS = ("jpg", "mask.png", "depth.png", "json")
+
+_VECTOR = pa.list_(pa.float64())
+_MATRIX = pa.list_(_VECTOR)
+HAND_FIELDS = {
+    "side": pa.string(),
+    "joints_3d_mm": _MATRIX,
+    "joints_2d_px": _MATRIX,
+    "visibility": pa.list_(pa.int8()),
+    "bbox_px": _VECTOR,
+    "angles_rad": _VECTOR,
+    "wrist_rad": _VECTOR,
+    "camera_from_hand": _MATRIX,
+    "shape": _VECTOR,
+    "skin_tone": pa.float64(),
+    "subject_id": pa.string(),
+    "motion_id": pa.string(),
+    "motion_frame": pa.int64(),
+}
+OBJECT_FIELDS = {"kind": pa.string(), "size_mm": _VECTOR, "camera_from_object": _MATRIX}
+FIELDS = {
+    "intrinsics": _MATRIX,
+    "distortion": _VECTOR,
+    "camera_from_world": _MATRIX,
+    "crop_from_source": _MATRIX,
+    "source_size_px": pa.list_(pa.int32()),
+    "view": pa.string(),
+    "domain": pa.string(),
+    "background_id": pa.string(),
+    "light_id": pa.string(),
+    "sequence_id": pa.string(),
+    "frame": pa.int64(),
+    "objects": pa.list_(pa.struct(OBJECT_FIELDS)),
+    "hands": pa.list_(pa.struct(HAND_FIELDS)),
+}
+
+
+@dataclass(frozen=True)
+class Sample:
+    key: str
+    image: np.ndarray  # (H, W, 3) uint8, or (H, W) from a grey camera
+    mask: np.ndarray  # (H, W) uint8
+    depth_mm: np.ndarray  # (H, W) uint16
+    labels: dict[str, Any]
+
+    def encoded(self) -> dict[str, bytes]:
+        return {
+            "jpg": encode_jpeg(self.image),
+            "mask.png": encode_png(self.mask),
+            "depth.png": encode_png(self.depth_mm),
+            "json": json.dumps(self.labels, separators=(",", ":"), allow_nan=False).encode(),
+        }
+
+    @classmethod
+    def decoded(cls, key: str, members: dict[str, bytes]) -> "Sample":
+        """Raises ValueError, naming the member that is missing or damaged."""
+        parts = []
+        for name in MEMBERS:
+            if name not in members:
+                raise ValueError(f"it has no {name}")
+            try:
+                parts.append(json.loads(members[name]) if name == "json" else decode(members[name]))
+            except (OSError, ValueError, SyntaxError) as error:
+                raise ValueError(f"its {name} is damaged ({error})") from error
+        return cls(key, *parts)
