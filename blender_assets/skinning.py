@@ -39,8 +39,16 @@ def _accumulate_normals(vertices: np.ndarray, triangles: np.ndarray, normals: np
     for t in range(len(triangles)):
         a, b, c = triangles[t, 0], triangles[t, 1], triangles[t, 2]
         for _ in range(3):
-            ux, uy, uz = vertices[b, 0] - vertices[a, 0], vertices[b, 1] - vertices[a, 1], vertices[b, 2] - vertices[a, 2]
-            vx, vy, vz = vertices[c, 0] - vertices[a, 0], vertices[c, 1] - vertices[a, 1], vertices[c, 2] - vertices[a, 2]
+            ux, uy, uz = (
+                vertices[b, 0] - vertices[a, 0],
+                vertices[b, 1] - vertices[a, 1],
+                vertices[b, 2] - vertices[a, 2],
+            )
+            vx, vy, vz = (
+                vertices[c, 0] - vertices[a, 0],
+                vertices[c, 1] - vertices[a, 1],
+                vertices[c, 2] - vertices[a, 2],
+            )
             weight = 1.0 / ((ux * ux + uy * uy + uz * uz) * (vx * vx + vy * vy + vz * vz) + 1e-9)
             normals[a, 0] += (uy * vz - uz * vy) * weight
             normals[a, 1] += (uz * vx - ux * vz) * weight

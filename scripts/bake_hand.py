@@ -12,7 +12,7 @@ import numpy as np
 import scipy.sparse as sp
 import torch
 from PIL import Image
-from remesh import boundary, decimate, in_spatial_order, subdivide
+from remesh import boundary, decimate, subdivide
 
 from handforge.blender_assets.skinning import bend, vertex_normals
 from handforge.hand.geometry import frame_from, rotation_about, smoothstep, unit
@@ -49,7 +49,11 @@ def adults(model: anny.Anny, rng: np.random.Generator) -> tuple[np.ndarray, np.n
         local_changes_kwargs={name: torch.tensor(value, dtype=model.dtype) for name, value in changes.items()},
     )
     mean_mm = np.where(gender == 0, HAND_LENGTH_MM["men"], HAND_LENGTH_MM["women"])
-    return body["rest_vertices"].numpy(), body["rest_bone_heads"].numpy(), rng.normal(mean_mm, HAND_LENGTH_MM["deviation"])
+    return (
+        body["rest_vertices"].numpy(),
+        body["rest_bone_heads"].numpy(),
+        rng.normal(mean_mm, HAND_LENGTH_MM["deviation"]),
+    )
 
 
 def smooth_arm(model: anny.Anny, arm_weight: np.ndarray) -> tuple[sp.csr_matrix, np.ndarray, np.ndarray]:
@@ -137,9 +141,7 @@ def hinge_weights(vertices: np.ndarray, joints: np.ndarray, rig: dict[str, np.nd
     return np.ascontiguousarray(np.clip((weights - 0.01) / 0.98, 0, 1), np.float32)
 
 
-def close_at_shoulder(
-    vertices: np.ndarray, joints: np.ndarray, triangles: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
+def close_at_shoulder(vertices: np.ndarray, joints: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Cut (N, V, 3) arms short of the armpit, then draw the stump out into a dome over the shoulder joint."""
     upper = joints[:, SHOULDER] - joints[:, ELBOW]
     length, axis = np.linalg.norm(upper, axis=-1)[:, None, None], unit(upper)[:, None]
@@ -187,7 +189,9 @@ def main() -> None:
     joints = anatomical_joints({name: heads[:, index] for name, index in names.items()}, np.stack(ends, 1))
     for body, body_joints, length_mm in zip(vertices, joints, lengths_mm, strict=True):
         wrist, up = body_joints[0].copy(), body_joints[9] - body_joints[0]
-        to_mm = frame_from(up, np.cross(body_joints[5] - body_joints[17], up)) * length_mm / hand_length(body_joints[:21])
+        to_mm = (
+            frame_from(up, np.cross(body_joints[5] - body_joints[17], up)) * length_mm / hand_length(body_joints[:21])
+        )
         body[:], body_joints[:] = (body - wrist) @ to_mm, (body_joints - wrist) @ to_mm
     vertices, triangles = close_at_shoulder(vertices, joints, triangles)
 
@@ -203,15 +207,19 @@ def main() -> None:
     bend(fist, weights, mean_joints[pivots], axes, fist_rad - bind_rad)
 
     poses = np.stack([mean_vertices, fist])
-    triangles = in_spatial_order(mean_vertices, decimate(poses, triangles, importance, TRIANGLES))
-    casters = decimate(poses, triangles, importance, CASTER_TRIANGLES)
+    # Arm, palm, then thumb to little finger. The ball of the thumb and the pads under the knuckles count as palm.
+    member = np.stack(
+        [weights[:, 20], np.full(len(weights), 0.5), weights[:, 2] * 2.5, *weights[:, 4:20:4].T * 0.53], 1
+    )
+    triangles, parts = decimate(poses, triangles, member[triangles].mean(1).argmax(1), importance, TRIANGLES)
+    casters, _ = decimate(poses, triangles, np.zeros_like(parts), importance, CASTER_TRIANGLES)
     kept = triangles.ravel()[np.sort(np.unique(triangles, return_index=True)[1])]
     renumber = np.zeros(len(mean_vertices), np.int32)
     renumber[kept] = np.arange(len(kept))
 
-    # Arm, palm, then thumb to little finger. The ball of the thumb and the pads under the knuckles count as palm.
-    member = np.stack([weights[:, 20], np.full(len(weights), 0.5), weights[:, 2] * 1.6, *weights[:, 4:20:4].T * 0.53], 1)
-    mean, basis = shape_space(np.concatenate([joints, vertices[:, kept]], 1), np.r_[np.ones(21), 0.1, 0.1, importance[kept] ** 2])
+    mean, basis = shape_space(
+        np.concatenate([joints, vertices[:, kept]], 1), np.r_[np.ones(21), 0.1, 0.1, importance[kept] ** 2]
+    )
     np.savez(
         ROOT / "hand/assets/skeleton.npz",
         joints_mm=mean[:21],
@@ -228,8 +236,8 @@ def main() -> None:
         arm_bind_rad=bind_rad[20:],
         weights=weights[kept].astype(np.float16),
         triangles=renumber[triangles],
-        casters=renumber[in_spatial_order(mean_vertices, casters)],
-        parts=member[triangles].mean(1).argmax(1).astype(np.uint8),
+        casters=renumber[casters],
+        parts=parts.astype(np.uint8),
         nail=nail[kept].astype(np.float16),
     )
 

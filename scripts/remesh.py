@@ -38,10 +38,13 @@ def face_normals(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     return np.cross(b - a, c - a)
 
 
-def decimate(poses: np.ndarray, triangles: np.ndarray, importance: np.ndarray, count: int) -> np.ndarray:
+def decimate(
+    poses: np.ndarray, triangles: np.ndarray, labels: np.ndarray, importance: np.ndarray, count: int
+) -> tuple[np.ndarray, np.ndarray]:
     """Reduce a closed mesh to `count` triangles over a subset of its vertices, which so keep all their attributes.
 
     `poses` is (P, V, 3): the mesh must stay true in each of them. `importance` is (V,), and inverse to edge length.
+    Borders between the (T,) `labels` are kept; the triangles come back with their labels.
     """
     faces = triangles.copy()
     alive = np.ones(len(faces), bool)
@@ -75,6 +78,8 @@ def decimate(poses: np.ndarray, triangles: np.ndarray, importance: np.ndarray, c
         shared = ring(vertex) & ring(other)
         if len(shared) != 2 or min(len(fans[v]) for v in shared) <= 4 or len(fans[vertex] | fans[other]) > 11:
             return False
+        if len(set(labels[list(fans[vertex])])) > len(set(labels[list(fans[vertex] & fans[other])])):
+            return False
         before = faces[list(fans[vertex] - fans[other])]
         after = np.where(before == vertex, other, before)
         turned = (unit(face_normals(poses[0], before)) * unit(face_normals(poses[0], after))).sum(-1)
@@ -105,15 +110,16 @@ def decimate(poses: np.ndarray, triangles: np.ndarray, importance: np.ndarray, c
         remaining -= 2
         for neighbour in neighbours:
             offer(neighbour)
-    return faces[alive]
+    kept = np.flatnonzero(alive)[_spatial_order(poses[0], faces[alive])]
+    return faces[kept], labels[kept]
 
 
-def in_spatial_order(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
+def _spatial_order(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
     """Triangles along a Morton curve: a software rasteriser draws neighbours faster than strangers."""
     centres = vertices[triangles].mean(1)
     cells = ((centres - centres.min(0)) / np.ptp(centres, axis=0).max() * 1023).astype(np.int64)
     code = sum(((cells[:, axis] >> bit) & 1) << (3 * bit + axis) for bit in range(10) for axis in range(3))
-    return triangles[np.argsort(code, kind="stable")]
+    return np.argsort(code, kind="stable")
 
 
 def boundary(triangles: np.ndarray) -> np.ndarray:

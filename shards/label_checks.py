@@ -49,6 +49,9 @@ def _hand_faults(sample: Sample, number: int, hand: dict[str, Any], size_px: tup
     surface_mm = under_joints(joints_px, sample.depth_mm)
     bare = in_picture(joints_px, size_px) & resolved & ((surface_mm == 0) | (surface_mm > joints_mm[:, 2] + 1))
     seen = visibility(joints_mm, joints_px, number, sample.mask, sample.depth_mm)
-    for wrong, fault in ((bare, "is not under the rendered skin"), (seen != hand["visibility"], "has the wrong visibility")):
+    for wrong, fault in (
+        (bare, "is not under the rendered skin"),
+        (seen != hand["visibility"], "has the wrong visibility"),
+    ):
         if wrong.any():
             yield f"{JOINT_NAMES[wrong.argmax()]} of the {hand['side']} hand {fault}"

@@ -65,14 +65,18 @@ def read_manifest(root: Path) -> Manifest:
     """The manifest as it is stored: the shards of an unfinished job are in its journal."""
     path = root / MANIFEST_NAME
     if not path.is_file():
-        raise HandforgeError(f"{root} is not a dataset: it " + (f"has no {path.name}" if root.exists() else "does not exist"))
+        raise HandforgeError(
+            f"{root} is not a dataset: it " + (f"has no {path.name}" if root.exists() else "does not exist")
+        )
     try:
         content = json.loads(path.read_bytes())
         if not isinstance(content, dict) or content.get("format") != "handforge":
             raise HandforgeError(f"{root} is not a handforge dataset: its {path.name} is of some other kind")
         if content.get("format_version") != FORMAT_VERSION:
             version = content.get("format_version")
-            raise HandforgeError(f"{root} has format version {version}; upgrade handforge, which reads {FORMAT_VERSION}")
+            raise HandforgeError(
+                f"{root} has format version {version}; upgrade handforge, which reads {FORMAT_VERSION}"
+            )
         return Manifest.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]

@@ -56,7 +56,9 @@ def _listing_faults(root: Path, manifest: Manifest, shards: dict[str, ShardRecor
         listed = shards[name].samples if name in shards else 0
         if listed != planned.get(name, 0):
             yield f"{name}: {MANIFEST_NAME} lists {listed} samples, where its total needs {planned.get(name, 0)}"
-    yield from (f"{path.name}: not in {MANIFEST_NAME}" for path in sorted(root.glob("*.tar")) if path.name not in shards)
+    yield from (
+        f"{path.name}: not in {MANIFEST_NAME}" for path in sorted(root.glob("*.tar")) if path.name not in shards
+    )
 
 
 def _index_of(

@@ -138,7 +138,9 @@ class DatasetWriter:
         if (self.root / MANIFEST_NAME).exists():
             return read_manifest(self.root)
         if others := sorted(path.name for path in self.root.glob("*") if path.name not in _IGNORED):
-            raise HandforgeError(f"{self.root} holds other files ({others[0]}) and is not a dataset: choose a new folder")
+            raise HandforgeError(
+                f"{self.root} holds other files ({others[0]}) and is not a dataset: choose a new folder"
+            )
         return None
 
     def _lock(self) -> None:

@@ -143,7 +143,9 @@ def working_engine(wanted: Engine | Literal["auto"]) -> Engine:
     if wanted != "cycles" and _failure("raster") is None:
         return "raster"
     if failure := _failure("cycles"):
-        raise HandforgeError(f"Blender does not start. On Debian it needs: apt-get install {BLENDER_PACKAGES}\n{failure}")
+        raise HandforgeError(
+            f"Blender does not start. On Debian it needs: apt-get install {BLENDER_PACKAGES}\n{failure}"
+        )
     if wanted == "raster":
         raise HandforgeError(f"the raster engine gets no OpenGL context here. On Debian: apt-get install {GL_PACKAGES}")
     return "cycles"

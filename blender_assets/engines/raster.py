@@ -60,7 +60,9 @@ class _Raster:
         vertices = gpu.types.GPUVertBuf(self._format, len(surface.vertices_mm))
         material = np.stack([surface.roughness, surface.mask_values], 1)
         values = (surface.vertices_mm, surface.normals, surface.albedo, material)
-        for name, value in zip(_ATTRIBUTES, (*values, light.diffuse, light.specular, light.key_coordinates), strict=True):
+        for name, value in zip(
+            _ATTRIBUTES, (*values, light.diffuse, light.specular, light.key_coordinates), strict=True
+        ):
             vertices.attr_fill(name, np.ascontiguousarray(value))
         indices = gpu.types.GPUIndexBuf(type="TRIS", seq=surface.triangles)
         key_data = gpu.types.Buffer("FLOAT", light.key_map.size, light.key_map.ravel())
@@ -166,4 +168,6 @@ def _resolve(
                 value = colour[2 * y + 1, 2 * x + 1, 3]
                 if value:
                     mask[top + y, left + x] = value
-                    depth_mm[top + y, left + x] = int(far * near / (far - depth[2 * y + 1, 2 * x + 1] * (far - near)) + 0.5)
+                    depth_mm[top + y, left + x] = int(
+                        far * near / (far - depth[2 * y + 1, 2 * x + 1] * (far - near)) + 0.5
+                    )

@@ -10,7 +10,9 @@ NOTHING = np.float32(1e9)
 
 
 @kernel
-def into_map(points: np.ndarray, basis: np.ndarray, focus: np.ndarray, largest: int, out: np.ndarray) -> tuple[int, int]:
+def into_map(
+    points: np.ndarray, basis: np.ndarray, focus: np.ndarray, largest: int, out: np.ndarray
+) -> tuple[int, int]:
     """Fill (3, V) `out` with the column, row and depth of (3, V) points, and return the map's width and height.
 
     The rows of `basis` are the map's axes, in texels a mm. The map covers the points listed in `focus`.

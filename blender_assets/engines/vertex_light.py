@@ -112,7 +112,12 @@ def _look_up(
 
 @kernel
 def _respond(
-    normals: np.ndarray, views: np.ndarray, roughness: np.ndarray, lamps: np.ndarray, facing: np.ndarray, gloss: np.ndarray
+    normals: np.ndarray,
+    views: np.ndarray,
+    roughness: np.ndarray,
+    lamps: np.ndarray,
+    facing: np.ndarray,
+    gloss: np.ndarray,
 ) -> None:
     """Fill (K, V) with the cosine to each lamp and its GGX highlight, both blurred by the lamp's spread."""
     one = f32(1)
@@ -125,8 +130,12 @@ def _respond(
             facing[k, v] = max(to_lamp, f32(0)) + grazing * grazing / (f32(4) * wrap)
         for v in range(len(roughness)):
             to_lamp = x * normals[0, v] + y * normals[1, v] + z * normals[2, v]
-            to_eye = max(views[0, v] * normals[0, v] + views[1, v] * normals[1, v] + views[2, v] * normals[2, v], f32(0.05))
-            half_length = math.sqrt(max(f32(2) * (one + x * views[0, v] + y * views[1, v] + z * views[2, v]), f32(1e-4)))
+            to_eye = max(
+                views[0, v] * normals[0, v] + views[1, v] * normals[1, v] + views[2, v] * normals[2, v], f32(0.05)
+            )
+            half_length = math.sqrt(
+                max(f32(2) * (one + x * views[0, v] + y * views[1, v] + z * views[2, v]), f32(1e-4))
+            )
             to_half = min((to_lamp + to_eye) / half_length, one)
             alpha = roughness[v] * roughness[v]
             blurred = alpha * alpha + f32(0.5) * spread * spread
