@@ -1,5 +1,6 @@
 """The reference engine: the same surface and HDRI, path-traced by Cycles."""
 
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,9 +14,14 @@ from ...hand.camera import Camera
 from ...hand.geometry import rigid
 from ...hand.parts import MASK_VALUES
 from ...media.colour import to_srgb
+from ...media.panorama import read_panorama
 from ..lights import camera_from_hdri, scene_lamps
 from ..scene import Frame, Scene
 from ..surface import IOR, NEAR_MM, Surface, picture_window, scene_surface
+
+# The HDRI is shrunk to the size of Cycles' importance map, texel for texel. A map that is coarser than the picture
+# misses small lamps, which then show as sparks; a finer one is slow to build, and it is built for nearly every frame.
+_HDRI_SIZE = (256, 128)
 
 
 class Cycles:
@@ -33,9 +39,10 @@ class Cycles:
             self._object.data.materials.append(_material(value))
         self._scene.world = bpy.data.worlds.new("hdri")
         self._scene.world.cycles.sampling_method = "MANUAL"
-        self._scene.world.cycles.sample_map_resolution = 256
+        self._scene.world.cycles.sample_map_resolution = _HDRI_SIZE[0]
         tree = self._scene.world.node_tree
         self._environment = tree.nodes.new("ShaderNodeTexEnvironment")
+        self._environment.interpolation = "Closest"
         tree.links.new(self._environment.outputs["Color"], tree.nodes["Background"].inputs["Color"])
 
     def render(self, scene: Scene) -> Frame:
@@ -66,7 +73,7 @@ class Cycles:
         self._camera.matrix_world = Matrix((world_from_camera @ np.diag([1, -1, -1, 1])).tolist())
         _set_lens(self._scene, scene.camera)
         _set_mesh(self._object.data, surface)
-        image = bpy.data.images.load(str(scene.light.hdri), check_existing=True)
+        image = _hdri_image(scene.light.hdri)
         if image != self._environment.image:
             self._environment.image = image
 
@@ -74,6 +81,15 @@ class Cycles:
         thing = bpy.data.objects.new(name, data)
         self._scene.collection.objects.link(thing)
         return thing
+
+
+@cache
+def _hdri_image(path: Path) -> Any:
+    radiance = cv2.resize(read_panorama(path), _HDRI_SIZE, interpolation=cv2.INTER_AREA)
+    image = bpy.data.images.new(path.name, *_HDRI_SIZE, float_buffer=True)
+    image.pixels.foreach_set(cv2.cvtColor(radiance[::-1], cv2.COLOR_RGB2RGBA).ravel())
+    image.pack()
+    return image
 
 
 def _configure(scene: Any, samples: int, denoise: bool) -> None:
@@ -87,7 +103,7 @@ def _configure(scene: Any, samples: int, denoise: bool) -> None:
     scene.view_settings.view_transform = "Standard"
     cycles.samples, cycles.use_adaptive_sampling = samples, False
     cycles.use_denoising, cycles.denoising_prefilter, cycles.denoising_quality = denoise, "FAST", "FAST"
-    cycles.max_bounces, cycles.diffuse_bounces, cycles.glossy_bounces = 4, 4, 2
+    cycles.max_bounces, cycles.diffuse_bounces, cycles.glossy_bounces = 3, 3, 1
     cycles.caustics_reflective = cycles.caustics_refractive = cycles.use_light_tree = False
     cycles.sample_clamp_indirect = 0
     cycles.filter_width = 1.3

@@ -13,10 +13,10 @@ from ..surface import IOR, Surface
 from .shadow_maps import draw_far_sides, into_map
 
 REFLECTANCE = ((IOR - 1) / (IOR + 1)) ** 2
-_SOFT_TEXEL_MM, _SOFT_SIDE = 3.5, 256
+_SOFT_TEXEL_MM, _SOFT_SIDE = 4.0, 256
 _KEY_TEXEL_MM, _KEY_SIDE = 1.0, 768
 # A point is in shadow from this far before the far side of what shades it, so that touching fingers leak no light.
-_LEAD_MM = 2.0
+_LEAD_MM = 1.5
 f32 = np.float32
 
 
@@ -44,7 +44,7 @@ def light_vertices(surface: Surface, lamps: Lamps, camera: Camera) -> VertexLigh
         side, triangles = (_SOFT_SIDE, surface.casters) if lamp else (_KEY_SIDE, surface.triangles)
         width, height = into_map(points, bases[lamp], focus, side, mapped)
         draw_far_sides(mapped, triangles, width, height, depth, owner)
-        _lift(normals, bases[lamp], f32(0.6 * soft_texel_mm if lamp else key_texel_mm), mapped)
+        _lift(normals, bases[lamp], f32(0.4 * soft_texel_mm if lamp else key_texel_mm), mapped)
         _look_up(mapped, width, height, depth, owner, lit[lamp], blocker[lamp])
 
     table = np.c_[lamps.directions, lamps.irradiance / np.pi, lamps.spread, lamps.solid_angle / np.pi].astype(f32)
@@ -53,8 +53,7 @@ def light_vertices(surface: Surface, lamps: Lamps, camera: Camera) -> VertexLigh
     _respond(normals, views, surface.roughness, table, facing, gloss)
     received = facing * lit
     diffuse = received[1:].T @ table[1:, 3:6]
-    # Shadowed directions show the blocker, and a blocker in a crease is itself lit by the bounce.
-    leaving = (diffuse + received[0, :, None] * table[0, 3:6]) * surface.albedo * (1 + f32(0.35) * surface.albedo)
+    leaving = (diffuse + received[0, :, None] * table[0, 3:6]) * surface.albedo
     _bounce(facing, lit, blocker, table, leaving, diffuse)
     specular = (gloss[1:] * lit[1:]).T @ table[1:, 3:6]
     return VertexLight(diffuse, specular, depth[: width * height].reshape(height, width), mapped.T)
@@ -123,26 +122,24 @@ def _respond(
     one = f32(1)
     for k in range(len(lamps)):
         x, y, z, spread = lamps[k, 0], lamps[k, 1], lamps[k, 2], lamps[k, 6]
-        wrap = f32(1.6) * spread + f32(1e-3)
+        wrap = f32(2.0) * spread + f32(1e-3)
         for v in range(len(roughness)):
             to_lamp = x * normals[0, v] + y * normals[1, v] + z * normals[2, v]
             grazing = max(wrap - abs(to_lamp), f32(0))
             facing[k, v] = max(to_lamp, f32(0)) + grazing * grazing / (f32(4) * wrap)
         for v in range(len(roughness)):
             to_lamp = x * normals[0, v] + y * normals[1, v] + z * normals[2, v]
-            to_eye = max(
-                views[0, v] * normals[0, v] + views[1, v] * normals[1, v] + views[2, v] * normals[2, v], f32(0.05)
-            )
+            to_eye = views[0, v] * normals[0, v] + views[1, v] * normals[1, v] + views[2, v] * normals[2, v]
             half_length = math.sqrt(
                 max(f32(2) * (one + x * views[0, v] + y * views[1, v] + z * views[2, v]), f32(1e-4))
             )
-            to_half = min((to_lamp + to_eye) / half_length, one)
+            to_half = min(max((to_lamp + to_eye) / half_length, f32(0)), one)
             alpha = roughness[v] * roughness[v]
-            blurred = alpha * alpha + f32(0.5) * spread * spread
+            blurred = alpha * alpha + f32(0.7) * spread * spread
             lobe = to_half * to_half * (blurred - one) + one
-            edge = one - f32(0.5) * half_length
+            edge = one - f32(0.5) * math.sqrt(half_length * half_length + f32(2) * spread * spread + f32(0.03))
             fresnel = f32(REFLECTANCE) + f32(1 - REFLECTANCE) * edge * edge * edge * edge * edge
-            cosine = facing[k, v]
+            cosine, to_eye = facing[k, v], max(to_eye, f32(0.15))
             masking = f32(2) * (f32(2) * cosine * to_eye * (one - alpha) + (cosine + to_eye) * alpha)
             gloss[k, v] = blurred * fresnel * cosine / (lobe * lobe * masking)
 
@@ -151,6 +148,7 @@ def _respond(
 def _bounce(
     facing: np.ndarray, lit: np.ndarray, blocker: np.ndarray, lamps: np.ndarray, leaving: np.ndarray, out: np.ndarray
 ) -> None:
+    """In place of each lamp that is hidden, add the light that leaves what hides it."""
     for k in range(1, len(lamps)):
         for v in range(len(out)):
             share, source = facing[k, v] * (f32(1) - lit[k, v]) * lamps[k, 7], np.uint32(blocker[k, v])

@@ -1,0 +1,111 @@
+"""`handforge generate` beside BlenderProc, in one run, on all cores.
+
+python benchmarks/speed.py [--peer .peers/blenderproc/bin/python] [--samples 5000]
+"""
+
+import argparse
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import psutil
+from common import machine, real_inputs, scenes
+
+from handforge.blender_assets.hand_mesh import hand_mesh
+from handforge.hand.camera import intrinsics_matrix, project, rays_through
+
+CORES = sorted(os.sched_getaffinity(0))
+
+
+@dataclass(frozen=True)
+class Run:
+    samples: int
+    seconds: float  # from the command's start to its end
+    worker_mb: float  # the peak resident memory of a worker together with its Blender
+
+    def sustained(self, smaller: "Run") -> float:
+        """Samples a second once started: the extra samples over the extra time."""
+        return (self.samples - smaller.samples) / (self.seconds - smaller.seconds)
+
+
+def generate(samples: int, *options: str, environment: dict[str, str] | None = None) -> Run:
+    inputs = [word for key, path in real_inputs().items() for word in (f"--{key}", str(path))]
+    with tempfile.TemporaryDirectory() as out:
+        command = [Path(sys.executable).with_name("handforge"), "generate", out, "--samples", str(samples)]
+        started, peak = time.perf_counter(), 0
+        job = psutil.Popen(
+            [*command, *inputs, *options],
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.DEVNULL,
+            env=os.environ | (environment or {}),
+        )
+        while True:
+            with suppress(psutil.TimeoutExpired):
+                if status := job.wait(0.5):
+                    raise SystemExit(f"generate ended with status {status}")
+                return Run(samples, time.perf_counter() - started, peak / 2**20)
+            with suppress(psutil.Error):
+                for worker in job.children(recursive=True):
+                    if worker.name().startswith("ray::ShardMaker"):
+                        peak = max(peak, sum(p.memory_info().rss for p in (worker, *worker.children())))
+
+
+def blenderproc_rates(python: Path, frames: int) -> dict[str, float]:
+    """Its images a second as one process on all cores, and as a process a core."""
+    some = scenes(frames, hand={"side": "right"})
+    # BlenderProc has one camera for all frames, so each mesh is moved to give that camera the same picture.
+    intrinsics, vertices_mm = intrinsics_matrix(500, 500, 127.5, 127.5), []
+    for scene in some:
+        mesh = hand_mesh(scene.hands[0])
+        pixels = project(scene.camera.intrinsics, mesh.vertices_mm)
+        vertices_mm.append(rays_through(intrinsics, pixels) * mesh.vertices_mm[:, 2:])
+    with tempfile.NamedTemporaryFile(suffix=".npz") as file:
+        camera = {"intrinsics": intrinsics, "size": some[0].camera.size_px, "hdri": str(some[0].light.hdri)}
+        np.savez(file.name, vertices_mm=vertices_mm, triangles=mesh.triangles, **camera)
+
+        def rate(core_sets: list[list[int]]) -> float:
+            script = [str(python), str(Path(__file__).with_name("blenderproc_peer.py")), file.name]
+            commands = [["taskset", "-c", ",".join(map(str, cores)), *script, str(len(cores))] for cores in core_sets]
+            peers = [subprocess.Popen(command, stdout=subprocess.PIPE, text=True) for command in commands]
+            return sum(float(peer.communicate()[0].rpartition("RATE")[2]) for peer in peers)
+
+        return {"one process": rate([CORES]), "a process a core": rate([[core] for core in CORES])}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--peer", type=Path, default=Path(".peers/blenderproc/bin/python"))
+    parser.add_argument("--samples", type=int, default=5000, help="of the main run; another has ten times as many")
+    arguments = parser.parse_args()
+    print(machine(), "; real inputs" if real_inputs() else "; built-in inputs", sep="")
+
+    rates = blenderproc_rates(arguments.peer, 40)
+    baseline = max(rates.values())
+    print("BlenderProc, images/s:", ", ".join(f"{rate:.2f} as {way}" for way, rate in rates.items()))
+
+    with tempfile.TemporaryDirectory() as cache:
+        cold = generate(100, environment={"NUMBA_CACHE_DIR": cache, "MESA_SHADER_CACHE_DIR": cache})
+    generate(1)
+    print(f"100 samples: {generate(100).seconds:.1f} s; with nothing compiled yet, {cold.seconds:.1f} s")
+
+    def show(name: str, smaller: Run, larger: Run) -> None:
+        for run in (smaller, larger):
+            whole = run.samples / run.seconds
+            print(
+                f"{name}, {run.samples} samples: {run.seconds:.1f} s, {whole:.1f}/s with start-up "
+                f"({whole / baseline:.1f}x), {run.worker_mb:.0f} MB a worker"
+            )
+        print(f"{name}, sustained: {larger.sustained(smaller):.1f}/s ({larger.sustained(smaller) / baseline:.1f}x)")
+
+    show("raster", generate(arguments.samples), generate(10 * arguments.samples))
+    show("cycles", *(generate(count * len(CORES), "--engine", "cycles") for count in (25, 250)))
+
+
+if __name__ == "__main__":
+    main()
