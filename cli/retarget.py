@@ -1,32 +1,64 @@
 """The `retarget` command."""
 
 import argparse
+import re
 from pathlib import Path
+from typing import Literal
 
 from ..hand.errors import HandforgeError
 
 
 def add_retarget(commands: argparse._SubParsersAction) -> None:
-    retarget = commands.add_parser("retarget", help="fit the hand to a motion file")
+    retarget = commands.add_parser(
+        "retarget",
+        help="fit the hand to a motion file",
+        description="Fit the hand to a motion file. `generate --motion` also takes the result.",
+    )
     retarget.set_defaults(command=_retarget)
-    retarget.add_argument("motion", type=Path, metavar="MOTION")
-    retarget.add_argument("--out", type=Path, required=True, metavar="poses.npz")
-    retarget.add_argument("--side", choices=["left", "right"], help="default: the hand that moves more")
+    add = retarget.add_argument
+    add("motion", type=Path, metavar="MOTION", help="BVH, glTF, GLB, landmarks as CSV or JSON, .npy or .npz")
+    add("--out", type=Path, required=True, metavar="poses.npz")
+    add("--side", choices=["left", "right"], help="default: the hand that moves more")
+    add("--preview", type=Path, metavar="FILE.png", help="also draw some frames, source and result side by side")
+    add("--key", metavar="NAME", help="the array, JSON key or columns to read; default: the world landmarks")
+    add("--image-size", type=_size, metavar="WxH", help="of the picture, for image landmarks; default: estimated")
 
 
-def _retarget(motion: Path, out: Path, side: str | None) -> None:
+def _size(text: str) -> tuple[int, int]:
+    if size := re.fullmatch(r"([1-9][0-9]{0,5})[xX:]([1-9][0-9]{0,5})", text):
+        return int(size[1]), int(size[2])
+    raise argparse.ArgumentTypeError(f"{text} is not a width and a height, such as 1280x720")
+
+
+def _retarget(
+    motion: Path,
+    out: Path,
+    side: Literal["left", "right"] | None,
+    preview: Path | None,
+    key: str | None,
+    image_size: tuple[int, int] | None,
+) -> None:
     import numpy as np
 
     from ..hand.retarget import retarget_file
 
     if out.exists() and motion.exists() and out.samefile(motion):
         raise HandforgeError(f"--out would write over the motion file {motion}")
-    result = retarget_file(motion, side)  # type: ignore[arg-type]
+    if preview is not None and preview.resolve() == out.resolve():
+        raise HandforgeError("--preview and --out name the same file")
+    result = retarget_file(motion, side, key=key, image_size=image_size)
+    if preview is not None:
+        from ..media.draw import save_picture
+        from ..media.retarget_preview import retarget_preview
+
+        save_picture(retarget_preview(result), preview)
     result.save(out)
-    print(
-        f"{out}: {len(result.frames)} frames, {result.side} hand, median bone error {np.median(result.bone_error_deg()):.1f} degrees"
-    )
+    error_deg = np.median(result.bone_error_deg())
+    print(f"{out}: {len(result.frames)} frames, {result.side} hand, median bone error {error_deg:.1f} degrees")
     if result.lost_frames:
         print(f"left out {result.lost_frames} frames with missing joints")
     if result.other_side_frames:
-        print(f"the file also has {result.other_side_frames} frames of the other hand: --side takes those")
+        other = "left" if result.side == "right" else "right"
+        print(f"the file also has {result.other_side_frames} frames of a {other} hand: --side {other} takes those")
+    if result.same_side_frames:
+        print(f"left out {result.same_side_frames} frames of another {result.side} hand, which moves less")

@@ -1,6 +1,5 @@
 """Fit our skeleton to joints from another one. Only bone directions are matched, since proportions differ."""
 
-from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +9,7 @@ from .errors import HandforgeError
 from .files import replacing
 from .geometry import angle_between_deg, best_rotation, unit
 from .kinematics import Poses, pose_joints
-from .motion import read_motion
+from .motion import Recording, read_motion
 from .skeleton import KNUCKLES, Side, Skeleton, bones
 from .solver import solve
 
@@ -39,6 +38,7 @@ class Retargeted:
     joints_3d_mm: np.ndarray  # (N, 21, 3)
     lost_frames: int
     other_side_frames: int
+    same_side_frames: int  # of further hands of this side, which move less
 
     def bone_error_deg(self) -> np.ndarray:
         """(N, 20) angle between each bone and the file's."""
@@ -57,23 +57,39 @@ class Retargeted:
             )
 
 
-def retarget_file(path: Path | str, side: Side | None = None) -> Retargeted:
-    """Of a file with both hands, take `side`, or else the one that moves more."""
-    motion = read_motion(path, flat_side=side or "right")
-    movement: Counter[Side] = Counter()
+def retarget_file(
+    path: Path | str,
+    side: Side | None = None,
+    *,
+    key: str | None = None,
+    image_size: tuple[float, float] | None = None,
+) -> Retargeted:
+    """Of a file with both hands, take `side`, or else the one that moves more. The options are `read_motion`'s."""
+    motion = read_motion(path, flat_side=side or "right", key=key, image_size=image_size)
+    movement: dict[Side, float] = {}
     for recording in motion.recordings:
-        movement[recording.side] += np.linalg.norm(np.diff(recording.joints_mm, axis=0), axis=-1).sum()
-    busier = movement.most_common(1)[0][0]
+        movement[recording.side] = movement.get(recording.side, 0) + _movement_mm(recording)
+    busier = max(movement, key=lambda side: movement[side])
     if side is not None and side not in movement:
         raise HandforgeError(f"{path} holds no {side} hand: its fingers bend like those of a {busier} one")
     side = side or busier
-    chosen = [recording for recording in motion.recordings if recording.side == side]
-    frames = np.concatenate([recording.frames for recording in chosen])
-    order = np.argsort(frames, kind="stable")
-    source_mm = np.concatenate([recording.joints_mm for recording in chosen])[order]
-    sequence = np.concatenate([np.full(len(recording.frames), recording.name) for recording in chosen])[order]
+    chosen: dict[str, Recording] = {}
+    for recording in motion.recordings:
+        if recording.side == side:
+            chosen[recording.name] = max(chosen.get(recording.name, recording), recording, key=_movement_mm)
+    frames = np.concatenate([recording.frames for recording in chosen.values()])
+    # Takes that share one numbering go back into the file's order; others follow each other.
+    order = np.argsort(frames) if len(np.unique(frames)) == len(frames) else np.arange(len(frames))
+    source_mm = np.concatenate([recording.joints_mm for recording in chosen.values()])[order]
+    sequence = np.concatenate([np.full(len(recording.frames), name) for name, recording in chosen.items()])[order]
     skeleton = Skeleton.of(side)
     poses = retarget(source_mm, skeleton)
-    others = sum(len(recording.frames) for recording in motion.recordings) - len(frames)
+    lost = sum(len(np.setdiff1d(some, chosen[n].frames if n in chosen else [])) for n, some in motion.lost.items())
+    of_side = sum(len(recording.frames) for recording in motion.recordings if recording.side == side)
+    others = sum(len(recording.frames) for recording in motion.recordings) - of_side
     joints_mm = pose_joints(skeleton, poses)
-    return Retargeted(side, frames[order], sequence, source_mm, poses, joints_mm, motion.lost_frames, others)
+    return Retargeted(side, frames[order], sequence, source_mm, poses, joints_mm, lost, others, of_side - len(frames))
+
+
+def _movement_mm(recording: Recording) -> float:
+    return float(np.linalg.norm(np.diff(recording.joints_mm, axis=0), axis=-1).sum())

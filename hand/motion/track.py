@@ -1,11 +1,16 @@
-"""What a format's reader gives back."""
+"""What a format's reader is told, what it gives back, and the limits that all of them share."""
 
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 
 MOST_FRAMES = 5_000_000
+MOST_HANDS = 8  # in one frame
 MOST_BYTES = 3 * 2**30
+MOST_TEXT_BYTES = 2**29
+JOINT_COUNTS = (21, 25, 26)
 
 
 class MotionFault(Exception):
@@ -14,8 +19,58 @@ class MotionFault(Exception):
 
 @dataclass(frozen=True)
 class Track:
-    """One hand through one take, in our joint order but in the file's units, lost frames and all."""
+    """One take as the file has it: its joint order, its units, lost frames and all. A frame has a row for each hand."""
 
     name: str  # of the take; empty where the file has just one
-    joints: np.ndarray  # (N, 21, 3)
+    joints: np.ndarray  # (N, J, 3)
     frames: np.ndarray  # (N,), each frame's number in the file
+    labels: np.ndarray  # (N,), the side that the file gives: 1 right, -1 left, 0 none
+
+
+def needs_option(option: str) -> str:
+    """The end of a message about something that only an option of `retarget` settles."""
+    return f"`handforge retarget {option}` settles it, and --motion takes the .npz that it writes"
+
+
+def check_bytes(size: int, most: int = MOST_BYTES) -> None:
+    if size > most:
+        raise MotionFault(f"holds {size / 2**20:,.0f} MiB; the limit for its format is {most >> 20:,} MiB")
+
+
+def check_frames(count: int) -> None:
+    if count > MOST_FRAMES:
+        raise MotionFault(f"has more than {MOST_FRAMES:,} frames, which is the limit (each hand counts)")
+
+
+def read_text(path: Path) -> str:
+    """UTF-8, 16 or 32. Only names can be in another encoding, and no reader needs their accents."""
+    check_bytes(path.stat().st_size, MOST_TEXT_BYTES)
+    data = path.read_bytes()
+    return data.decode(json.detect_encoding(data), errors="replace")
+
+
+def groups(keys: np.ndarray) -> list[np.ndarray]:
+    """The rows of each distinct key, in the order in which the keys first appear."""
+    order = np.argsort(keys, kind="stable")
+    starts = np.unique(keys[order], return_index=True)[1]
+    return sorted(np.split(order, starts[1:]), key=lambda rows: rows[0]) if len(keys) else []
+
+
+def repeats(*keys: np.ndarray) -> np.ndarray:
+    """(N,) how many earlier rows have the same value in all `keys`."""
+    order = np.lexsort(keys)
+    rows = np.arange(len(order))
+    new = np.ones(len(order), bool)
+    new[1:] = np.any([key[order][1:] != key[order][:-1] for key in keys], axis=0)
+    counts = np.empty_like(rows)
+    counts[order] = rows - np.maximum.accumulate(rows * new)
+    return counts
+
+
+def frame_numbers(stamps: np.ndarray | None, places: np.ndarray, are_times: bool = False) -> np.ndarray:
+    """Frame numbers as they are, and times by their rank. Stamps that cannot tell frames apart yield to `places`."""
+    if stamps is None or not np.isfinite(stamps).all() or repeats(stamps).max(initial=0) >= MOST_HANDS:
+        return places
+    if are_times or (stamps % 1).any() or (np.abs(stamps) >= 2**31).any():
+        return np.unique(stamps, return_inverse=True)[1]
+    return stamps.astype(np.int64)

@@ -1,0 +1,59 @@
+"""Put x, y and z of MediaPipe's image landmarks on one scale.
+
+They are x / width, y / height and a depth on x's scale that is 0 at the wrist.
+"""
+
+import numpy as np
+
+from .orders import log_proportions
+from .track import MotionFault, needs_option
+
+_OPTION = needs_option("--image-size WxH")
+_COMMON_ASPECTS = {"9:16": 9 / 16, "3:4": 3 / 4, "1:1": 1.0, "4:3": 4 / 3, "16:9": 16 / 9}
+_EXACT_SPREAD = 0.01  # of a bone's length; no tracker is as steady
+_BONES = slice(1, 20)  # of the spans
+
+
+def axis_scales(joints: np.ndarray, image_size: tuple[float, float] | None) -> tuple[np.ndarray | None, str | None]:
+    """(3,) factors for (N, 21, 3) joints, or None if they are not an image's; and what the user should be told."""
+    extent = np.median(np.ptp(joints, axis=1), axis=0)
+    size = extent[:2].max()
+    if extent[2] == 0 and _spread(joints) > 5 * _EXACT_SPREAD:
+        raise MotionFault("has no depth: z is the same for all joints")
+    if np.median(np.abs(joints[:, 0, 2])) > 0.005 * size:
+        return None, image_size and "does not hold image landmarks, so --image-size is not used"
+    if size > 5:
+        if not 0 < extent[2] < 0.01 * size:
+            return None, image_size and "has x, y and z on one scale, so --image-size is not used"
+        if image_size is None:
+            raise MotionFault(f"has x and y in pixels, but z in widths of the image: {_OPTION}")
+        return np.array([1, 1, image_size[0]]), None
+    if image_size is not None:
+        return _scales(image_size[0] / image_size[1]), None
+    wrist = np.median(joints[:, 0, :2], axis=0)
+    if (wrist <= 0).any() or (wrist > 1.5).any():
+        return None, None
+    aspects = np.exp(np.linspace(-1.2, 1.2, 241))
+    spreads = np.array([_spread(joints * _scales(aspect)) for aspect in aspects])
+    if spreads.min() < _EXACT_SPREAD and spreads.max() > 5 * spreads.min() + _EXACT_SPREAD:
+        return _scales(aspects[spreads.argmin()]), None
+    costs = {name: _cost(joints * _scales(aspect)) for name, aspect in _COMMON_ASPECTS.items()}
+    costs["1:1"] *= 1.03  # few cameras are square
+    name = min(costs, key=lambda name: costs[name])
+    note = f"holds image landmarks, and its bones suggest a picture of {name}. If that is wrong, {_OPTION}"
+    return _scales(_COMMON_ASPECTS[name]), note
+
+
+def _scales(aspect: float) -> np.ndarray:
+    return np.array([1, 1 / aspect, 1])
+
+
+def _spread(joints: np.ndarray) -> float:
+    """How much the bones change their lengths from frame to frame, the hand's distance aside."""
+    logs = log_proportions(joints)[:, _BONES]
+    return float((logs - logs.mean(1, keepdims=True)).std(0).mean())
+
+
+def _cost(joints: np.ndarray) -> float:
+    """Both the change in proportions and their distance from a hand's, which is all that a still hand shows."""
+    return float(log_proportions(joints).std(1).mean())

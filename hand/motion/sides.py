@@ -1,0 +1,98 @@
+"""Tell left from right, and keep two hands apart when a tracker lists them in any order."""
+
+import numpy as np
+
+from ..geometry import unit
+from ..jit import kernel
+from ..skeleton import Side, bones, hand_length
+from .track import repeats
+
+# The mean sine of the bend at the finger joints. No hand bends this far backwards.
+_CERTAIN_CURL = 0.3
+_DOUBTFUL_CURL = 0.02
+# Costs of following a hand, in hand lengths.
+_NEW_HAND = 0.6
+_OTHER_PLACE = 0.03
+_OTHER_LABEL = 0.2
+_SELDOM = 0.1
+
+
+def curl(joints: np.ndarray) -> np.ndarray:
+    """(N,) positive where fingers bend, and the thumb lies, on the side where a right hand has its palm."""
+    towards_thumb = unit(joints[:, 5] - joints[:, 17])
+    fingers = unit(bones(joints)[:, 4:]).reshape(-1, 4, 4, 3)
+    bends = np.einsum("nfji,ni->n", np.cross(fingers[:, :, :-1], fingers[:, :, 1:]), towards_thumb) / 12
+    out_of_palm = unit(np.cross(towards_thumb, joints[:, 9] - joints[:, 0]))
+    return bends + 0.25 * (unit(joints[:, 3] - joints[:, 0]) * out_of_palm).sum(-1)
+
+
+def hands_of(
+    joints: np.ndarray, frames: np.ndarray, labels: np.ndarray, flat_side: Side, file_curl: float | None
+) -> list[tuple[Side, np.ndarray]]:
+    """The side and the rows of each hand. Rows are in the order of their frames, and come back so.
+
+    `file_curl` is the usual one of a file with many takes. It counts as one more frame, which helps a take of one.
+    """
+    curls, places = curl(joints), repeats(frames)
+    followed = places
+    if places.any():
+        # Root mean square over the joints, in hand lengths.
+        pose = joints.reshape(-1, 63) / (np.median(hand_length(joints)) * 21**0.5)
+        features = np.column_stack([pose, curls, labels * _OTHER_LABEL / 2])
+        followed = _follow(features, places, int(places.max()) + 1)
+    hands: list[tuple[Side, np.ndarray]] = []
+    for number in np.unique(followed):
+        rows = np.flatnonzero(followed == number)
+        right = _is_right(curls[rows], labels[rows], flat_side, file_curl)
+        _add(hands, "right", rows[right], frames)
+        _add(hands, "left", rows[~right], frames)
+    return hands
+
+
+def _is_right(curls: np.ndarray, labels: np.ndarray, flat_side: Side, file_curl: float | None) -> np.ndarray:
+    """Geometry outranks labels, which MediaPipe's two interfaces give opposite ways round."""
+    right = curls > 0
+    for label in np.unique(labels):
+        usual = np.median(np.append(curls[labels == label], [] if label or file_curl is None else file_curl))
+        doubtful = (labels == label) & (np.abs(curls) <= _CERTAIN_CURL)
+        right[doubtful] = usual > 0 if abs(usual) > _DOUBTFUL_CURL else label > 0 if label else flat_side == "right"
+    return right
+
+
+def _add(hands: list[tuple[Side, np.ndarray]], side: Side, rows: np.ndarray, frames: np.ndarray) -> None:
+    """Two hands of one side that are seldom seen together are one hand, which the tracker at times found twice."""
+    for number, (known_side, known) in enumerate(hands):
+        together = np.isin(frames[rows], frames[known])
+        if known_side == side and together.sum() <= _SELDOM * max(len(rows), len(known)):
+            hands[number], rows = (side, np.union1d(known, rows[~together])), rows[together]
+            break
+    if len(rows):
+        hands.append((side, rows))
+
+
+@kernel
+def _follow(features: np.ndarray, places: np.ndarray, count: int) -> np.ndarray:
+    """(N,) which of `count` hands each row is: in each frame, the pairs most alike are matched first."""
+    followed, last = np.full(len(places), -1), np.full(count, -1)
+    start = 0
+    while start < len(places):
+        end = start + 1
+        while end < len(places) and places[end]:
+            end += 1
+        for _ in range(start, end):
+            least, best_row, best_hand = np.inf, start, 0
+            for row in range(start, end):
+                for hand in range(count):
+                    if followed[row] >= 0 or last[hand] >= start:
+                        continue
+                    cost = _NEW_HAND**2
+                    if last[hand] >= 0:
+                        cost = 0.0
+                        for k in range(features.shape[1]):
+                            cost += (features[row, k] - features[last[hand], k]) ** 2
+                    cost = cost**0.5 + _OTHER_PLACE * (hand != places[row])
+                    if cost < least:
+                        least, best_row, best_hand = cost, row, hand
+            followed[best_row], last[best_hand] = best_hand, best_row
+        start = end
+    return followed
