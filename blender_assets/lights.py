@@ -41,7 +41,7 @@ def bundled_hdris() -> list[Path]:
 
 
 def scene_lamps(scene: Scene) -> tuple[Lamps, np.ndarray]:
-    """The scene's lamps in the camera frame, as exposed, and the (3,) gain from the HDRI's radiance to that exposure."""
+    """The scene's lamps in the camera frame, as exposed, and the (3,) gain that exposes them."""
     lamps = hdri_lamps(scene.light.hdri)
     directions = lamps.directions @ camera_from_hdri(scene).T
     # Meter a white ball, as a camera would; the constant keeps a backlit hand's rim from burning out.

@@ -10,4 +10,4 @@ F = TypeVar("F", bound=Callable[..., object])
 
 def kernel(function: F) -> F:
     """Compile on first use and cache on disk. No fast-math: it lets cached and fresh code round differently."""
-    return cast(F, numba.njit(cache=True, error_model="numpy", nogil=True, no_cfunc_wrapper=True)(function))
+    return cast(F, numba.njit(cache=True, error_model="numpy", nogil=True)(function))

@@ -40,7 +40,7 @@ def solve(
     targets = np.zeros((count, 21, 7))
     targets[:, 1:, :3], targets[:, 1:, 3] = unit(bone_directions), bone_weights
     targets[:, :, 4:6], targets[:, :, 6] = rays, ray_weights
-    np.clip(poses.angles_rad, *LIMITS_RAD.T, out=poses.angles_rad)
+    poses.angles_rad[:] = np.clip(poses.angles_rad, *LIMITS_RAD.T)
     bind = (skeleton.joints_mm, skeleton.axes, skeleton.bind_rad)
     work = tuple(np.empty(shape) for shape in ((21, 3), (20, 3), (26, 27), (5, 11), (26, 27), (3, 3)))
     vectors = np.empty((4, 26))

@@ -56,7 +56,7 @@ def clutter(rng: np.random.Generator, size: Size) -> np.ndarray:
     """Overlapping shapes of every size in a few colours, under uneven light."""
     grey = rng.uniform(20, 235, (6, 1))
     palette = np.clip(grey + rng.normal(0, rng.uniform(8, 60), (6, 3)), 0, 255)
-    image = np.empty((*size[::-1], 3), np.uint8)
+    image: np.ndarray = np.empty((*size[::-1], 3), np.uint8)
     cv2.rectangle(image, (0, 0), size, palette[0].tolist(), cv2.FILLED)
     count = rng.integers(4, 50)
     radii = np.sort(max(size) * 0.5 * 0.04 ** rng.random(count))[::-1]

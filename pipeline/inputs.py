@@ -1,4 +1,4 @@
-"""A job's motion, backgrounds and lights: read and checked once, named without their paths, and divided among splits."""
+"""A job's motion, backgrounds and lights: checked once, named without their paths, and divided among splits."""
 
 import hashlib
 import logging

@@ -4,11 +4,12 @@ With its defaults Ray listens on every interface, lets anyone in, and asks cloud
 Here it listens on loopback only, behind a token, and makes no outside request.
 """
 
+import logging
 import os
 import secrets
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 from unittest import mock
 
@@ -16,6 +17,7 @@ import psutil
 
 from ..blender_assets.engines.blender import ONE_THREAD
 from ..hand.errors import HandforgeError
+from .janitor import end, janitor, with_descendants
 
 # Ray reads some of these when it is first imported, and keeps the first token that it sees.
 _SAFE_SETTINGS = {
@@ -34,7 +36,7 @@ def usable_cores() -> int:
     with mock.patch.dict(os.environ, _SAFE_SETTINGS | {"RAY_DISABLE_DOCKER_CPU_WARNING": "1"}):
         from ray._private.utils import get_num_cpus
 
-        return max(1, min(get_num_cpus(), len(allowed_cores()) or 2**30))
+        return max(1, min(int(get_num_cpus()), len(allowed_cores()) or 2**30))
 
 
 def allowed_cores() -> list[int]:
@@ -69,22 +71,13 @@ def local_ray(cpus: int, shared_bytes: int = 0) -> Iterator[Any]:
                     resources={"TPU": 0},
                     include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES + 2 * shared_bytes,
-                    logging_level="ERROR",
+                    logging_level=logging.ERROR,
                     log_to_driver=False,
                 )
-            yield ray
+            with janitor(set(psutil.Process().children()) - before, scratch):
+                yield ray
         finally:
             # Ray leaves its agents, and our Blenders, to notice in their own time that it has gone.
-            started = [child for child in psutil.Process().children() if child not in before]
-            started += [descendant for child in started for descendant in _descendants(child)]
+            started = with_descendants(set(psutil.Process().children()) - before)
             ray.shutdown()
-            for process in started:
-                with suppress(psutil.NoSuchProcess):
-                    process.kill()
-
-
-def _descendants(process: psutil.Process) -> list[psutil.Process]:
-    try:
-        return process.children(recursive=True)
-    except psutil.NoSuchProcess:
-        return []
+            end(started)

@@ -30,7 +30,7 @@ _ROW_GROUP_ROWS = 5000
 
 def index_row(shard: str, sample: StoredSample) -> dict[str, Any]:
     labels = json.loads(sample.members["json"])
-    row = {"key": sample.key, "split": shard.rpartition("-")[0], "shard": shard}
+    row: dict[str, Any] = {"key": sample.key, "split": shard.rpartition("-")[0], "shard": shard}
     row |= {name: labels[name] for name in FIELDS}
     crc32 = 0
     for member, column in _COLUMN_OF.items():

@@ -65,7 +65,7 @@ class Sample:
     @classmethod
     def decoded(cls, key: str, members: dict[str, bytes]) -> "Sample":
         """Raises ValueError, naming the member that is missing or damaged."""
-        parts = []
+        parts: list[Any] = []
         for name in MEMBERS:
             if name not in members:
                 raise ValueError(f"it has no {name}")

@@ -44,6 +44,7 @@ class Blender:
         self._settings = settings
         self._scratch = tempfile.TemporaryDirectory(prefix="handforge-blender-")
         self._log = Path(self._scratch.name) / "log"
+        self._ready = self._busy = False
         self._start()
 
     def __enter__(self) -> Self:

@@ -48,7 +48,7 @@ class Cycles:
     def render(self, scene: Scene) -> Frame:
         surface = scene_surface(scene)
         frame = Frame.empty(scene.camera.size_px)
-        left, top, width, height = picture_window(surface, scene.camera)
+        _, _, width, height = picture_window(surface, scene.camera)
         if not width or not height:
             return frame
         self._stage(scene, surface)
@@ -100,6 +100,8 @@ def _configure(scene: Any, samples: int, denoise: bool) -> None:
     render.threads_mode, render.threads = "FIXED", 1
     render.image_settings.media_type = "MULTI_LAYER_IMAGE"
     render.image_settings.exr_codec, render.image_settings.color_depth = "NONE", "32"
+    # Blender cannot write a multi-part file whose pixels are not square.
+    render.image_settings.use_exr_interleave = True
     scene.view_settings.view_transform = "Standard"
     cycles.samples, cycles.use_adaptive_sampling = samples, False
     cycles.use_denoising, cycles.denoising_prefilter, cycles.denoising_quality = denoise, "FAST", "FAST"

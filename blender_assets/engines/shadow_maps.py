@@ -42,8 +42,8 @@ def draw_far_sides(
     Lit skin is then a whole finger's thickness from the depth it is compared with, so it cannot shadow itself, and the
     vertex is on the side that the shadowed point sees.
     """
-    for texel in range(width * height):
-        depth[texel] = NOTHING
+    for cleared in range(width * height):
+        depth[cleared] = NOTHING
     for t in range(len(triangles)):
         a, b, c = np.uint32(triangles[t, 0]), np.uint32(triangles[t, 1]), np.uint32(triangles[t, 2])
         ax, ay, bx, by, cx, cy = points[0, a], points[1, a], points[0, b], points[1, b], points[0, c], points[1, c]
