@@ -69,7 +69,7 @@ def settle(
         if not (remaining and moving):
             break
         forward(bind, *_UNMOVED, angles_rad, joints_mm, axes)
-        _linearise(contacts, count, centres_mm, flesh.weights, joints_mm, axes, pivot_mm, step, normal)
+        _linearise(contacts, count, centres_mm, flesh.levers, joints_mm, axes, pivot_mm, step, normal)
         _add_springs(angles_rad, rest_rad, pull, normal)
         _damped_step(normal, 0.0, angles_rad, LIMITS_RAD, system, step)
         moving = _advance(step, angles_rad, LIMITS_RAD) > 0.005
@@ -124,7 +124,7 @@ def _linearise(
     contacts: np.ndarray,
     count: int,
     centres: np.ndarray,
-    weights: np.ndarray,
+    levers: np.ndarray,
     joints: np.ndarray,
     axes: np.ndarray,
     pivot: np.ndarray,
@@ -147,7 +147,7 @@ def _linearise(
             p = PIVOTS[k]
             x, y, z = centres[i, 0] - joints[p, 0], centres[i, 1] - joints[p, 1], centres[i, 2] - joints[p, 2]
             moment = axes[k, 0] * (y * nz - z * ny) + axes[k, 1] * (z * nx - x * nz) + axes[k, 2] * (x * ny - y * nx)
-            row[6 + k] = moment * ((1 - on_object) * weights[j, k] - weights[i, k])
+            row[6 + k] = moment * ((1 - on_object) * levers[j, k] - levers[i, k])
         for a in range(26):
             weighted = contacts[n, 3] * row[a]
             if weighted != 0.0:

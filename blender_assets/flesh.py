@@ -22,8 +22,9 @@ PALM_BONES = [0, 1, 4, 8, 12, 16]
 # How far a sphere may stand out of the skin, and how far the skin may stand above the spheres.
 _BULGE_MM, _HOLLOW_MM = 0.5, 0.8
 _FLEXED_RAD = np.radians([[95, 30, 35, 45, *[75, 0, 90, 55] * 4], [10, 30, 0, 0, *[35, 0, 45, 25] * 4]])
-# A finger's first bone folds into the palm that lies within this distance of it in the open hand.
-_CREASE_MM = 9.0
+# A finger's first bone folds into the palm that lies within this distance of it in the open hand, and this share
+# of that bone, at its base, into any of the palm.
+_CREASE_MM, _ROOT_SHARE = 9.0, 0.35
 
 
 @dataclass(frozen=True)
@@ -32,6 +33,7 @@ class Flesh:
     centres_mm: np.ndarray  # (S, 3), in the bind pose
     radii_mm: np.ndarray  # (S,)
     weights: np.ndarray  # (S, 20) float32, each sphere's share of each angle
+    levers: np.ndarray  # (S, 20) float32, the same, but that a push on the palm moves none of the four fingers
     starts: np.ndarray  # (22,), where each group begins; within a group, spheres run from base to tip
     collides: np.ndarray  # (S, S) bool, for the pairs that must stay apart
 
@@ -76,14 +78,16 @@ def _packed() -> tuple[Flesh, np.ndarray]:
 
     bone, along = _nearest_bones(centres_mm[kept], part[on_hand][seeds[kept]], skeleton)
     order = np.lexsort([along, bone])
-    kept, bone = kept[order], bone[order]
+    kept, bone, along = kept[order], bone[order], along[order]
     spheres = np.c_[centres_mm[kept], radii_mm[kept]]
     basis = [_shape_basis(centres_mm[k], skin_mm[covers[k]], all_basis_mm[on_hand][covers[k]]) for k in kept]
     arm_spheres, arm_basis = _forearm_reach(all_mm, all_basis_mm)
     spheres, bone = np.r_[spheres, arm_spheres], np.r_[bone, np.full(len(arm_spheres), FOREARM)]
     weights = np.pad(weights[seeds[kept]], ((0, len(arm_spheres)), (0, 0)))
     starts = np.searchsorted(bone, np.arange(FOREARM + 2))
-    mean = Flesh(skeleton, spheres[:, :3], spheres[:, 3], weights, starts, _colliding_pairs(spheres, bone))
+    levers = weights * ~np.outer(np.isin(bone, PALM_BONES), np.arange(20) >= 4)
+    collides = _colliding_pairs(spheres, bone, np.pad(along < _ROOT_SHARE, (0, len(arm_spheres))))
+    mean = Flesh(skeleton, spheres[:, :3], spheres[:, 3], weights, levers, starts, collides)
     return mean, np.concatenate([*basis, *arm_basis])
 
 
@@ -143,10 +147,10 @@ def _forearm_reach(skin_mm: np.ndarray, skin_basis_mm: np.ndarray) -> tuple[np.n
     return np.array(spheres), basis
 
 
-def _colliding_pairs(spheres: np.ndarray, bone: np.ndarray) -> np.ndarray:
+def _colliding_pairs(spheres: np.ndarray, bone: np.ndarray, at_root: np.ndarray) -> np.ndarray:
     gaps_mm = np.linalg.norm(spheres[:, None, :3] - spheres[:, :3], axis=-1) - spheres[:, None, 3] - spheres[:, 3]
     palm = np.isin(bone, PALM_BONES)
     owner = np.where(palm, -1, bone // 4)
-    crease = np.outer(np.isin(bone - 1, PALM_BONES), palm) & (gaps_mm < _CREASE_MM)
+    crease = np.outer(np.isin(bone - 1, PALM_BONES), palm) & ((gaps_mm < _CREASE_MM) | at_root[:, None])
     on_hand = bone != FOREARM
     return (owner[:, None] != owner) & (gaps_mm > 0) & ~(crease | crease.T) & np.outer(on_hand, on_hand)

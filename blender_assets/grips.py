@@ -112,7 +112,7 @@ def pinch(rng: np.random.Generator, flesh: Flesh, bulk: Bulk) -> Grip:
 
 def by_edges(rng: np.random.Generator, flesh: Flesh, bulk: Bulk) -> Grip:
     """A pinch across the thing's width."""
-    grip = pinch(rng, flesh, Bulk(bulk.half_mm[::-1][[0, 1, 2]], bulk.object_from_bulk))
+    grip = pinch(rng, flesh, Bulk(bulk.half_mm[::-1], bulk.object_from_bulk))
     return Grip(
         grip.start_rad, grip.rest_rad, grip.holds, grip.hand_from_bulk @ rigid(rotation_about(_Y, np.pi / 2), 0)
     )
@@ -185,9 +185,9 @@ def _fingertips(
     rng: np.random.Generator, flesh: Flesh, half_gap_mm: float, count: int
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """Start, rest and holds for the thumb facing `count` fingers; the way from it to them; and the point between."""
-    arch = rng.uniform(-0.6, 1) * _pose([0, 3, 8, 14], [-10, 0, 22, 10])
-    narrow = _pose([66 + 7 * count, 43, 10, 8], [52, -3, 32, 14]) + arch
-    wide = _pose([66 + 7 * count, 70, -4, 6], [8, -3, 22, 14], fan=6) + arch / 2
+    arch = rng.uniform(-0.6, 1) * _pose([-9, 2, 7, 13], [-13, 0, 20, 10])
+    narrow = _pose([77 + 5 * count, 58, 12, 8], [52, 0, 34, 14]) + arch
+    wide = _pose([76 + 5 * count, 72, 0, 6], [8, -3, 22, 14], fan=6) + arch / 2
     pairs = [np.array([tips[0], tips[1 : 1 + count].mean(0)]) for tips in (_tips_mm(flesh, p) for p in (narrow, wide))]
     gaps_mm = [np.linalg.norm(pair[1] - pair[0]) for pair in pairs]
     share = np.interp(2 * half_gap_mm + 24 * _scale(flesh), gaps_mm, [0, 1])

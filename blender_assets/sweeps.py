@@ -183,7 +183,7 @@ def _distances(
 
 @kernel
 def _from_path(u: float, v: float, path: np.ndarray) -> tuple[float, float, float]:
-    """The way from the nearest point of a path to (u, v), and -1 if a ray along +u crosses it an odd number of times."""
+    """The way from the nearest point of a path to (u, v), and -1 if the path and the v axis enclose that point."""
     best_u, best_v, sign = 1e9, 1e9, 1.0
     for k in range(len(path) - 1):
         du, dv = u - path[k, 0], v - path[k, 1]

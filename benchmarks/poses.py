@@ -1,0 +1,137 @@
+"""The pose prior, self-contact and grasps: coverage of real poses, interpenetration, and time.
+
+python benchmarks/poses.py [coverage] [contact] [grasps] [--samples 2000] [--objects DIR] [--seed 0]
+"""
+
+import argparse
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from common import machine, real_inputs
+from penetration import finger_gaps_mm, object_depth_mm, self_depth_mm
+
+from handforge.blender_assets.contact import untangle
+from handforge.blender_assets.grasps import draw_grasp
+from handforge.blender_assets.hand_mesh import WRIST_LIMITS_RAD, Hand, hand_mesh
+from handforge.blender_assets.user_objects import UserObject, load_objects
+from handforge.hand.geometry import transform, unit
+from handforge.hand.kinematics import Poses, pose_joints
+from handforge.hand.prior import builtin_prior
+from handforge.hand.retarget import retarget
+from handforge.hand.skeleton import SHAPE_SIZE, Skeleton, bones
+
+sys.path.append(str(Path(__file__).parent.parent / "scripts"))
+from fit_prior import fit_prior
+
+DRAWN = 100_000
+HELD_OUT = 300
+DEEP_MM, TOUCH_MM = 3.0, 2.0
+
+
+def directions(angles_rad: np.ndarray) -> np.ndarray:
+    return unit(bones(pose_joints(Skeleton.of(), Poses.in_hand_frame(angles_rad)))).astype(np.float32)
+
+
+def nearest_deg(wanted: np.ndarray, drawn: np.ndarray) -> np.ndarray:
+    """For each of (N, 20, 3) bone directions, the least mean angle to any of (M, 20, 3)."""
+    by_bone, total = np.ascontiguousarray(drawn.transpose(1, 2, 0)), np.zeros((len(wanted), len(drawn)), np.float32)
+    for bone in range(20):
+        total += np.arccos(np.clip(wanted[:, bone].astype(np.float32) @ by_bone[bone], -1, 1))
+    return np.degrees(total.min(1) / 20)
+
+
+def coverage(joints_mm: np.ndarray, sources: np.ndarray, rng: np.random.Generator) -> None:
+    """Drawn poses are untangled, as they are for rendering. Bones are compared in the hand frame, all 20 alike."""
+    print(f"Mean bone angle to the nearest of {DRAWN:,} poses from a prior fitted without the source; median, degrees")
+    print(f"{'':34}{'as recorded':>12}{'retargeted':>12}{'our skeleton at best':>22}")
+    for source in np.unique(sources):
+        prior = fit_prior(joints_mm[sources != source], sources[sources != source])
+        drawn = directions(np.array([untangle(np.zeros(SHAPE_SIZE), prior.draw(rng)) for _ in range(DRAWN)]))
+        held_mm = rng.permutation(joints_mm[sources == source])[:HELD_OUT]
+        poses = retarget(held_mm, Skeleton.of())
+        recorded, fitted = unit(bones(held_mm)) @ poses.rotation, directions(poses.angles_rad)
+        floor = np.degrees(np.arccos(np.clip((recorded * fitted).sum(-1), -1, 1))).mean(1)
+        medians = [np.median(nearest_deg(wanted, drawn)) for wanted in (recorded, fitted)]
+        print(f"{source:34}{medians[0]:12.1f}{medians[1]:12.1f}{np.median(floor):22.1f}")
+
+
+def timed(function: Callable[..., Any], *columns: Any) -> tuple[list[Any], str]:
+    function(*(column[0] for column in columns))
+    results, times_ms = [], []
+    for arguments in zip(*columns, strict=True):
+        start = time.thread_time()
+        results.append(function(*arguments))
+        times_ms.append(1000 * (time.thread_time() - start))
+    return results, f"{np.mean(times_ms):.2f} ms a call, 99% within {np.percentile(times_ms, 99):.2f} ms"
+
+
+def posed_mm(shape: np.ndarray, angles_rad: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """With the wrist anywhere within its limits."""
+    return hand_mesh(Hand("right", shape, angles_rad, rng.uniform(*WRIST_LIMITS_RAD.T), np.eye(4))).vertices_mm
+
+
+def report(name: str, depths_mm: list[float]) -> None:
+    share, most = np.mean(np.array(depths_mm) > DEEP_MM), np.percentile(depths_mm, [99, 100])
+    print(f"  {name:26}{share:7.2%} deeper than {DEEP_MM:g} mm, 99% within {most[0]:.1f} mm, deepest {most[1]:.1f} mm")
+
+
+def contact(name: str, shapes: np.ndarray, poses_rad: list[np.ndarray], rng: np.random.Generator) -> None:
+    untangled, speed = timed(untangle, shapes, poses_rad)
+    moved = np.degrees(np.abs(np.subtract(untangled, poses_rad)).mean(1))
+    print(f"{name}: untangle takes {speed}, and turns a joint by {moved.mean():.1f} degrees on average")
+    for stage, poses in (("before", poses_rad), ("after", untangled)):
+        report(stage, [self_depth_mm(posed_mm(shape, pose, rng)) for shape, pose in zip(shapes, poses, strict=True)])
+
+
+def grasps(shapes: np.ndarray, objects: list[UserObject], rng: np.random.Generator) -> None:
+    drawn, speed = timed(lambda shape: draw_grasp(rng, shape, objects), shapes)
+    rows = []
+    for shape, grasp in zip(shapes, drawn, strict=True):
+        hand_mm = posed_mm(shape, grasp.angles_rad, rng)
+        thing = transform(grasp.hand_from_object, grasp.prop.vertices_mm), grasp.prop.triangles
+        rows.append([self_depth_mm(hand_mm), object_depth_mm(hand_mm, *thing), *finger_gaps_mm(hand_mm, *thing)])
+    table, kinds = np.array(rows), np.array([grasp.prop.kind for grasp in drawn])
+    print(f"grasps: draw_grasp takes {speed}")
+    report("hand with itself", table[:, 0].tolist())
+    report("hand with object", table[:, 1].tolist())
+    report("either", table[:, :2].max(1).tolist())
+    touching = table[:, 2:] < TOUCH_MM
+    shares = ", ".join(f"{n}: {np.mean(touching.sum(1) == n):.1%}" for n in range(6))
+    print(f"  fingers within {TOUCH_MM:g} mm of the object: {shares}; the thumb in {touching[:, 0].mean():.1%}")
+    for kind in np.unique(kinds):
+        own = kinds == kind
+        deep = np.mean(table[own, :2].max(1) > DEEP_MM)
+        print(f"  {kind:26}{own.sum():5} grasps, {touching[own].sum(1).mean():.1f} fingers touch, {deep:.1%} too deep")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["coverage", "contact", "grasps"])
+    parser.add_argument("--samples", type=int, default=2000)
+    parser.add_argument("--objects", type=Path, help="also grasp the meshes in this folder")
+    parser.add_argument("--seed", type=int, default=0)
+    arguments = parser.parse_args()
+    rng = np.random.default_rng(arguments.seed)
+    shapes = np.clip(rng.standard_normal((arguments.samples, SHAPE_SIZE)), -2.5, 2.5)
+    print(machine())
+    recorded = dict(np.load(real_inputs()["motion"])) if real_inputs() else None
+    if recorded is None:
+        print("$HANDFORGE_DATA is not set, so whatever needs recorded poses is left out")
+    if "coverage" in arguments.parts and recorded:
+        coverage(recorded["joints_mm"], recorded["source"], rng)
+    if "contact" in arguments.parts:
+        contact("prior", shapes, [builtin_prior().draw(rng) for _ in shapes], rng)
+    if "contact" in arguments.parts and recorded:
+        frames_mm = rng.choice(recorded["joints_mm"], len(shapes))
+        fits = [retarget(mm[None], Skeleton.of("right", shape)) for mm, shape in zip(frames_mm, shapes, strict=True)]
+        contact("recorded", shapes, [fit.angles_rad[0] for fit in fits], rng)
+    if "grasps" in arguments.parts:
+        grasps(shapes, load_objects(arguments.objects) if arguments.objects else [], rng)
+
+
+if __name__ == "__main__":
+    main()
