@@ -8,12 +8,14 @@ from pathlib import Path
 import numpy as np
 
 from .names import chosen_names, side_label
+from .orders import likely_hands
 from .track import JOINT_COUNTS, MOST_HANDS, MotionFault, Track, check_bytes, check_frames, frame_numbers, groups
 
 _PREFERRED_NAMES = ("joints_3d_mm", "joints_mm", "joints")
 _EXPECTED = "numbers shaped like (N, J, 3), (N, 2, J, 3) or (N, 3 J), with J = 21, 25 or 26"
 _MOST_COLUMNS = 8  # a position, a quaternion and a radius
-_DAMAGE = (ValueError, EOFError, OverflowError, RuntimeError, zipfile.BadZipFile, zlib.error, tokenize.TokenError)
+_BAD_ARCHIVE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError)
+_BAD_HEADER = (ValueError, TypeError, OverflowError, SyntaxError, tokenize.TokenError)
 
 
 def read_arrays(path: Path, key: str | None) -> list[Track]:
@@ -25,7 +27,9 @@ def read_arrays(path: Path, key: str | None) -> list[Track]:
             check_bytes(sum(member.file_size for member in loaded.zip.infolist()))
             arrays = {name: np.asarray(loaded[name]) for name in _joints_names(loaded, key)}
             return _tracks(arrays, {n: np.asarray(loaded[n]) for n in ("sequence", "frame", "side") if n in loaded})
-    except _DAMAGE as error:
+    except PermissionError:
+        raise
+    except _BAD_ARCHIVE + _BAD_HEADER as error:
         if "pickle" in str(error) or "Python objects" in str(error):
             raise MotionFault("is not a plain numpy file of numbers (pickled objects are never loaded)") from error
         raise MotionFault(f"is damaged or is not a numpy file: {error}") from error
@@ -61,17 +65,17 @@ def _joints_names(archive: np.lib.npyio.NpzFile, key: str | None) -> list[str]:
     preferred = [name for name in _PREFERRED_NAMES if name in archive]
     if preferred and key is None:
         return preferred[:1]
-    names = [name for name in archive if _holds_hands(archive, name)]
-    if not names:
+    found = {name: joints for name in archive if (joints := _hands_in(archive, name)) is not None}
+    if not found:
         raise MotionFault(f"holds no plain array of {_EXPECTED}, only: {', '.join(archive) or 'nothing'}")
-    return chosen_names(names, key)
+    return chosen_names(found if key else likely_hands(found), key)
 
 
-def _holds_hands(archive: np.lib.npyio.NpzFile, name: str) -> bool:
+def _hands_in(archive: np.lib.npyio.NpzFile, name: str) -> np.ndarray | None:
     try:
-        return as_hands(np.asarray(archive[name])) is not None
+        return as_hands(np.asarray(archive[name]))
     except ValueError:  # pickled notes beside the joints
-        return False
+        return None
 
 
 def _tracks(arrays: dict[str, np.ndarray], columns: dict[str, np.ndarray]) -> list[Track]:

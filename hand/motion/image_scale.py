@@ -10,6 +10,8 @@ from .track import MotionFault, needs_option
 
 _OPTION = needs_option("--image-size WxH")
 _COMMON_ASPECTS = {"9:16": 9 / 16, "3:4": 3 / 4, "1:1": 1.0, "4:3": 4 / 3, "16:9": 16 / 9}
+_ASPECTS = np.exp(np.linspace(-1.2, 1.2, 241))
+_LEAST_PIXELS = 5
 _EXACT_SPREAD = 0.01  # of a bone's length; no tracker is as steady
 _BONES = slice(1, 20)  # of the spans
 
@@ -20,23 +22,25 @@ def axis_scales(joints: np.ndarray, image_size: tuple[float, float] | None) -> t
     size = extent[:2].max()
     if extent[2] == 0 and _spread(joints) > 5 * _EXACT_SPREAD:
         raise MotionFault("has no depth: z is the same for all joints")
-    if np.median(np.abs(joints[:, 0, 2])) > 0.005 * size:
-        return None, image_size and "does not hold image landmarks, so --image-size is not used"
-    if size > 5:
-        if not 0 < extent[2] < 0.01 * size:
-            return None, image_size and "has x, y and z on one scale, so --image-size is not used"
+    if size > _LEAST_PIXELS and 0 < extent[2] < 0.01 * size:
         if image_size is None:
             raise MotionFault(f"has x and y in pixels, but z in widths of the image: {_OPTION}")
         return np.array([1, 1, image_size[0]]), None
+    centre = np.median(joints[..., :2], axis=(0, 1))
+    in_picture = size < 1.5 and ((centre > 0.03) & (centre < 1.1)).all()
+    from_wrist = size < _LEAST_PIXELS and np.median(np.abs(joints[:, 0, 2])) < 0.005 * size
     if image_size is not None:
-        return _scales(image_size[0] / image_size[1]), None
-    wrist = np.median(joints[:, 0, :2], axis=0)
-    if (wrist <= 0).any() or (wrist > 1.5).any():
+        if in_picture or from_wrist:
+            return _scales(image_size[0] / image_size[1]), None
+        return None, "does not hold normalised image landmarks, so --image-size is not used"
+    if not in_picture:
         return None, None
-    aspects = np.exp(np.linspace(-1.2, 1.2, 241))
-    spreads = np.array([_spread(joints * _scales(aspect)) for aspect in aspects])
+    spreads = np.array([_spread(joints[:: len(joints) // 100 + 1] * _scales(aspect)) for aspect in _ASPECTS])
     if spreads.min() < _EXACT_SPREAD and spreads.max() > 5 * spreads.min() + _EXACT_SPREAD:
-        return _scales(aspects[spreads.argmin()]), None
+        aspect = _ASPECTS[spreads.argmin()]
+        return (None if abs(aspect - 1) < 0.03 and not from_wrist else _scales(aspect)), None
+    if not from_wrist:
+        return None, None
     costs = {name: _cost(joints * _scales(aspect)) for name, aspect in _COMMON_ASPECTS.items()}
     costs["1:1"] *= 1.03  # few cameras are square
     name = min(costs, key=lambda name: costs[name])

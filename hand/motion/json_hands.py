@@ -14,7 +14,8 @@ from .track import JOINT_COUNTS
 Place = tuple[str | int, ...]  # the keys and indices that lead from the top
 
 _MISSING = (math.nan,) * 3
-_FLAT_LENGTHS = {count * columns for count in JOINT_COUNTS for columns in (3, 4)}
+_FLAT_LENGTHS = {hands * count * columns for hands in (1, 2) for count in JOINT_COUNTS for columns in (3, 4)}
+_AXES = (("world_x", "world_y", "world_z"), ("wx", "wy", "wz"), ("x", "y", "z"), ("X", "Y", "Z"))
 
 
 def children(node: Any) -> Iterator[tuple[str | int, Any]]:
@@ -24,7 +25,7 @@ def children(node: Any) -> Iterator[tuple[str | int, Any]]:
 def find_hands(node: Any, place: Place = ()) -> Iterator[tuple[Place, np.ndarray]]:
     """Each hand's place and (J, 3) joints, in the order of the file."""
     if (joints := _hand(node)) is not None:
-        yield place, joints
+        yield from [(place, joints)] if joints.ndim == 2 else (((*place, n), hand) for n, hand in enumerate(joints))
         return
     for key, child in children(node):
         # Nothing as small as a point holds a hand, and meshes have many.
@@ -57,11 +58,13 @@ def _point(node: Any) -> Any:
         return node if len(node) >= 3 and not isinstance(node[0], dict | list) and len(node) <= 8 else None
     if not isinstance(node, dict):
         return None
-    for x, y, z in ("xyz", "XYZ"):
+    if "world" in node:
+        return _point(node["world"])
+    for x, y, z in _AXES:
         if x in node and y in node and not isinstance(node[x], dict | list):
             # Protocol buffers leave out a z of 0.
             return node[x], node[y], node.get(z, 0)
-    return next((_point(node[key]) for key in ("world", "position", "pos") if key in node), None)
+    return next((_point(node[key]) for key in ("position", "pos") if key in node), None)
 
 
 def _point_names(hand: dict[str, Any] | list[Any]) -> tuple[str, ...]:

@@ -130,8 +130,10 @@ def _hands(table: Table) -> tuple[np.ndarray, np.ndarray]:
     hands, labels = np.zeros((2, len(table.lines)), np.int64)
     for column in _columns(table, "hand"):
         codes, distinct = table.codes(column)
-        hands = hands * len(distinct) + codes
-        labels = np.where(labels, labels, np.array([side_label(value) for value in distinct])[codes])
+        sides = np.array([side_label(value) for value in distinct])
+        # A bare `label` or `type` may as well be a gesture's or a joint's.
+        if sides.any() or "hand" in words(table.header[column]):
+            hands, labels = hands * len(distinct) + codes, np.where(labels, labels, sides[codes])
     return hands, labels
 
 

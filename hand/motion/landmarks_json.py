@@ -13,8 +13,9 @@ from .columns import coordinate_columns
 from .json_hands import Place, children, find_hands
 from .landmarks_csv import table_tracks
 from .names import chosen_names, kind, role, side_label, sorted_places, words
+from .orders import likely_hands
 from .table import table_of
-from .track import MotionFault, Track, frame_numbers, read_text
+from .track import JOINT_COUNTS, MotionFault, Track, frame_numbers, read_text
 
 _BLANKS = re.compile(r"[\s,]*")
 _FEW = 4  # more alike things than this are frames, not the hands of a frame
@@ -24,8 +25,10 @@ def read_json(path: Path, key: str | None) -> list[Track]:
     try:
         top = _parsed(read_text(path))
         if records := _records(top):
-            header = list(max(records, key=len))
-            rows = ([str(record.get(name, "")) for name in header] for record in records)
+            header = _header(records)
+            rows = (
+                [str(record.get(name, "")).encode(errors="replace").decode() for name in header] for record in records
+            )
             return table_tracks(table_of(header, rows), key)
         hands = dict(find_hands(top))
     except RecursionError as error:
@@ -33,7 +36,12 @@ def read_json(path: Path, key: str | None) -> list[Track]:
     if not hands:
         raise MotionFault("holds no hand landmarks: no list of 21, 25 or 26 points with x, y and z")
     names = _names(list(hands))
-    chosen = set(chosen_names(names.values(), key))
+    sets = defaultdict(list)
+    for place, joints in hands.items():
+        sets[names[place], len(joints)].append(joints)
+    found = {name: np.array(joints) for (name, _), joints in sets.items()}
+    kinds = {kind(name) for name in likely_hands(found)}
+    chosen = set(chosen_names((name for name in found if key or kind(name) in kinds), key))
     hands = {place: joints for place, joints in hands.items() if names[place] in chosen}
     if len({len(joints) for joints in hands.values()}) > 1:
         raise MotionFault("mixes hands with different numbers of joints")
@@ -53,11 +61,20 @@ def _parsed(text: str) -> Any:
 
 
 def _records(top: Any) -> list[dict[str, Any]]:
-    """The rows, if this is a table that was saved as a list of objects."""
+    """The rows, if this is a table that was saved as a list of objects, at the top or just below."""
+    if isinstance(top, dict):
+        return next(filter(None, (_records(value) for value in top.values() if isinstance(value, list))), [])
     flat = isinstance(top, list) and all(
         isinstance(row, dict) and not any(isinstance(value, dict | list) for value in row.values()) for row in top
     )
-    return top if flat and top and coordinate_columns(list(max(top, key=len))) else []
+    sets = coordinate_columns(_header(top)) if flat and top else []
+    # Up to 26 points are one hand or none, and points that do not say which joint they are may be anything.
+    long = len(top) > max(JOINT_COUNTS) and any(role(name) == "joint" for name in _header(top)) if sets else False
+    return top if sets and (long or len(sets[0][1]) > 1) else []
+
+
+def _header(records: list[dict[str, Any]]) -> list[str]:
+    return list(dict.fromkeys(name for record in records for name in record))
 
 
 def _counting_levels(places: list[Place]) -> dict[int, int]:
@@ -103,12 +120,12 @@ def _tracks(top: Any, hands: dict[Place, np.ndarray]) -> list[Track]:
     missing = np.full_like(hands[places[0]], np.nan)
     tracks = []
     for above, found in lists.items():
-        stamp_key, takes = _stamp_key(_at(top, (*above, next(iter(found))))), defaultdict(list)
+        stamp_key = _stamp_key(_at(top, (*above, next(iter(found)))))
+        takes: dict[str, list[tuple[np.ndarray, int, float, int]]] = defaultdict(list)
         for number, (key, frame) in enumerate(_frames(_at(top, above), found, stamp_key)):
             stamp = _number(frame.get(stamp_key) if stamp_key and isinstance(frame, dict) else None)
-            for place in found.get(key) or [None]:
-                label = 0 if place is None else _label(top, place)
-                takes[_take(frame)].append((missing if place is None else hands[place], number, stamp, label))
+            seen = [(hands[place], number, stamp, _label(top, place)) for place in found.get(key, ())]
+            takes[_take(frame)] += seen or [(missing, number, stamp, 0)]
         for take, rows in takes.items():
             joints, numbers, stamps, labels = map(np.array, zip(*rows, strict=True))
             frames = frame_numbers(stamps, numbers, are_times=role(stamp_key or "") == "time")

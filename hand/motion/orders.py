@@ -55,6 +55,17 @@ def best_order(joints: np.ndarray) -> tuple[list[int], float]:
     return orders[best], misfits[best]
 
 
+def likely_hands(candidates: dict[str, np.ndarray]) -> list[str]:
+    """The names of those (..., J, 3) arrays that look like hands, or else all: 63 times have the shape of one too."""
+    likely = []
+    for name, joints in candidates.items():
+        joints = joints.reshape(-1, *joints.shape[-2:])
+        rows = np.flatnonzero(present(joints))
+        if best_order(joints[rows[:: len(rows) // 100 + 1]].astype(float))[1] < MOST_MISFIT:
+            likely.append(name)
+    return likely or list(candidates)
+
+
 def check_proportions(joints: np.ndarray) -> None:
     if misfit(joints) > MOST_MISFIT:
         raise MotionFault(

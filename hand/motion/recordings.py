@@ -15,7 +15,7 @@ from .image_scale import axis_scales
 from .landmarks_csv import read_csv
 from .landmarks_json import read_json
 from .orders import ORDERS, best_order, check_proportions, log_proportions, present
-from .sides import curl, hands_of
+from .sides import FlatHands, hands_of
 from .track import MOST_HANDS, MotionFault, Track, check_bytes, check_frames, repeats
 
 log = logging.getLogger(__name__)
@@ -105,9 +105,9 @@ def _motion(path: Path, tracks: list[Track], flat_side: Side, image_size: tuple[
         check_proportions(sample[:, order] * (1 if scales is None else scales))
         if note:
             log.warning(f"{path.name} {note}")
-        file_curl = float(np.median(curl(sample[:, order]))) if len(tracks) > 2 else None
+        flat = FlatHands(flat_side).among_takes(sample[:, order]) if len(tracks) > 2 else FlatHands(flat_side)
         for track in tracks:
-            found, missing = _cleaned(track, order, scales, flat_side, file_curl)
+            found, missing = _cleaned(track, order, scales, flat)
             recordings += found
             lost[track.name] = np.union1d(lost.get(track.name, missing), missing)
     if not recordings:
@@ -124,7 +124,7 @@ def _sample(tracks: list[Track]) -> np.ndarray:
 
 
 def _cleaned(
-    track: Track, order: list[int], scales: np.ndarray | None, flat_side: Side, file_curl: float | None
+    track: Track, order: list[int], scales: np.ndarray | None, flat: FlatHands
 ) -> tuple[list[Recording], np.ndarray]:
     """A track's recordings, and the numbers of its lost frames."""
     joints = np.asarray(track.joints[:, order], np.float32)
@@ -139,7 +139,7 @@ def _cleaned(
     if places.max() >= MOST_HANDS:
         raise MotionFault(f"has more than {MOST_HANDS} hands in frame {frames[places.argmax()]}")
     joints *= _mm_per_unit(float(np.median(hand_length(joints))), has_units=scales is None)
-    hands = hands_of(joints, frames, track.labels[rows], flat_side, file_curl)
+    hands = hands_of(joints, frames, track.labels[rows], flat)
     # Room in the file for a hand that is never there loses nothing.
     lost = np.setdiff1d(track.frames[~good], frames[places == places.max()])
     return [Recording(track.name, side, joints[own], frames[own]) for side, own in hands], lost

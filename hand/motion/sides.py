@@ -1,5 +1,7 @@
 """Tell left from right, and keep two hands apart when a tracker lists them in any order."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from ..geometry import unit
@@ -9,12 +11,14 @@ from .track import repeats
 
 # The mean sine of the bend at the finger joints. No hand bends this far backwards.
 _CERTAIN_CURL = 0.3
+_STRETCHED_CURL = 0.12  # as far as a hand does, for a moment
 _DOUBTFUL_CURL = 0.02
+_BRIEF_FRAMES = 10
 # Costs of following a hand, in hand lengths.
 _NEW_HAND = 0.6
 _OTHER_PLACE = 0.03
 _OTHER_LABEL = 0.2
-_SELDOM = 0.1
+_SELDOM = 0.2
 
 
 def curl(joints: np.ndarray) -> np.ndarray:
@@ -26,13 +30,23 @@ def curl(joints: np.ndarray) -> np.ndarray:
     return bends + 0.25 * (unit(joints[:, 3] - joints[:, 0]) * out_of_palm).sum(-1)
 
 
-def hands_of(
-    joints: np.ndarray, frames: np.ndarray, labels: np.ndarray, flat_side: Side, file_curl: float | None
-) -> list[tuple[Side, np.ndarray]]:
-    """The side and the rows of each hand. Rows are in the order of their frames, and come back so.
+@dataclass(frozen=True)
+class FlatHands:
+    """The side of an unlabelled hand that shows none, and the curl below which a few frames show none."""
 
-    `file_curl` is the usual one of a file with many takes. It counts as one more frame, which helps a take of one.
-    """
+    side: Side
+    brief_curl: float = _DOUBTFUL_CURL
+
+    def among_takes(self, joints: np.ndarray) -> "FlatHands":
+        """In a file of many takes, of which these are (N, 21, 3) joints, a brief one goes with the rest."""
+        usual = np.median(curl(joints))
+        return FlatHands("right" if usual > 0 else "left", _STRETCHED_CURL) if abs(usual) > _STRETCHED_CURL else self
+
+
+def hands_of(
+    joints: np.ndarray, frames: np.ndarray, labels: np.ndarray, flat: FlatHands
+) -> list[tuple[Side, np.ndarray]]:
+    """The side and the rows of each hand. Rows are in the order of their frames, and come back so."""
     curls, places = curl(joints), repeats(frames)
     followed = places
     if places.any():
@@ -43,19 +57,20 @@ def hands_of(
     hands: list[tuple[Side, np.ndarray]] = []
     for number in np.unique(followed):
         rows = np.flatnonzero(followed == number)
-        right = _is_right(curls[rows], labels[rows], flat_side, file_curl)
+        right = _is_right(curls[rows], labels[rows], flat)
         _add(hands, "right", rows[right], frames)
         _add(hands, "left", rows[~right], frames)
     return hands
 
 
-def _is_right(curls: np.ndarray, labels: np.ndarray, flat_side: Side, file_curl: float | None) -> np.ndarray:
+def _is_right(curls: np.ndarray, labels: np.ndarray, flat: FlatHands) -> np.ndarray:
     """Geometry outranks labels, which MediaPipe's two interfaces give opposite ways round."""
     right = curls > 0
     for label in np.unique(labels):
-        usual = np.median(np.append(curls[labels == label], [] if label or file_curl is None else file_curl))
-        doubtful = (labels == label) & (np.abs(curls) <= _CERTAIN_CURL)
-        right[doubtful] = usual > 0 if abs(usual) > _DOUBTFUL_CURL else label > 0 if label else flat_side == "right"
+        usual = np.median(curls[labels == label])
+        if abs(usual) <= (flat.brief_curl if len(curls) < _BRIEF_FRAMES else _DOUBTFUL_CURL):
+            usual = label or (1 if flat.side == "right" else -1)
+        right[(labels == label) & (np.abs(curls) <= _CERTAIN_CURL)] = usual > 0
     return right
 
 
