@@ -88,7 +88,7 @@ def chosen_names(names: Iterable[str], key: str | None) -> list[str]:
     """Of several sets of joints, those of one kind: the one that `key` names, or else the world landmarks."""
     found = chosen = list(dict.fromkeys(names))
     if key is not None:
-        chosen = [name for name in found if words(name) == words(key)]
+        chosen = [name for name in found if words(key) in (words(name), words(name.rpartition(".")[2]))]
         chosen = chosen or [name for name in found if set(words(key)) <= set(words(name))]
         if not chosen:
             raise MotionFault(f"has no joints under the key {key}, only under: {_listed(found)}")

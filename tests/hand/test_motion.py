@@ -360,6 +360,10 @@ class TestJson:
         recordings = read_motion(write("a.json", {"clip_1": RIGHT, "clip_2": LEFT})).recordings
         assert [(take.name, take.side) for take in recordings] == [("clip_1", "right"), ("clip_2", "left")]
 
+    def test_a_key_outranks_world_landmarks(self, write):
+        frames = [{"landmarks": a, "world_landmarks": b} for a, b in zip(LEFT, RIGHT, strict=True)]
+        assert_holds(write("a.json", {"frames": frames}), key="landmarks", left=LEFT)
+
     def test_several_sets_need_a_key(self, write):
         path = write("a.json", [{"raw": a, "smooth": b} for a, b in zip(LEFT, RIGHT, strict=True)])
         assert_refused(path, "raw, smooth", "--key")

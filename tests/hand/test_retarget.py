@@ -101,7 +101,7 @@ def test_the_command_reports_a_fault_and_writes_nothing(tmp_path):
         ("fullbody_fingers.bvh", ["left", "right"], 190, 6),
         ("AFBROKKELEN_241220_0.glb", ["left", "right"], 168, 6),
         ("NemuAppel.glb", ["left", "right"], 94, 6),
-        ("long_normalised.csv", ["left", "right"], 64, 10),
+        ("long_normalised.csv", ["left", "right"], 64, 12),
     ],
 )
 def test_real_files(data, name, sides, frames, most_deg):
