@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 from common import machine, real_inputs
-from penetration import finger_gaps_mm, object_depth_mm, self_depth_mm
 
 from handforge.blender_assets.contact import untangle
 from handforge.blender_assets.grasps import draw_grasp
@@ -24,8 +23,9 @@ from handforge.hand.prior import builtin_prior
 from handforge.hand.retarget import retarget
 from handforge.hand.skeleton import SHAPE_SIZE, Skeleton, bones
 
-sys.path.append(str(Path(__file__).parent.parent / "scripts"))
+sys.path += [str(Path(__file__).parent.parent / folder) for folder in ("scripts", "tests")]
 from fit_prior import fit_prior
+from penetration import finger_gaps_mm, object_depth_mm, self_depth_mm
 
 DRAWN = 100_000
 HELD_OUT = 300

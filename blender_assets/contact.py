@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from ..hand.geometry import smoothstep
 from ..hand.jit import kernel
 from ..hand.kinematics import forward
 from ..hand.skeleton import LIMITS_RAD, PIVOTS
@@ -28,25 +29,45 @@ _LONGEST_STEP = np.array([*[5.0] * 3, *[0.12] * 3, *[0.2] * 20])
 _MOST_CONTACTS = 600
 _UNMOVED = np.eye(3), np.zeros(3)
 # Where to come from when a pose is knotted: the share of the way to the open hand, for the thumb and for the fingers.
-_WAYS_OUT = [np.repeat(shares, [4, 16]) for shares in ((0, 0), (0, 0.25), (0.5, 0.1), (0.1, 0.6), (1, 0.4), (1, 1))]
+_USUAL_WAY_OUT, *_OTHER_WAYS_OUT = np.repeat([(0.35, 0.08), (0.6, 0.25), (0.1, 0.6), (1, 0.4), (1, 1)], [4, 16], 1)
+# A finger that contact holds back by this much more than it need be has caught on another, and is let through.
+_CAUGHT_RAD = math.radians(25)
 
 # Given the last step of a held object (shift, then turn) and the spheres' centres, fills rows of contacts with it.
 # Returns their number and the object's position.
 Held = Callable[[np.ndarray, np.ndarray, np.ndarray], tuple[int, np.ndarray]]
 
 
-def untangle(shape: np.ndarray, angles_rad: np.ndarray) -> np.ndarray:
-    """(20,) angles near `angles_rad` and within the limits, at which fingers at most touch each other and the palm."""
+def untangle(shape: np.ndarray, angles_rad: np.ndarray, previous_rad: np.ndarray | None = None) -> np.ndarray:
+    """(20,) angles near `angles_rad` and within the limits, at which fingers at most touch each other and the palm.
+
+    Given `previous_rad`, the result for the frame before, fingers stay on the side of each other that they were on.
+    """
     flesh, wanted_rad = Flesh.of(shape), np.clip(np.asarray(angles_rad, float), _LOWEST_RAD, _HIGHEST_RAD)
+    fresh_rad = _untangled(flesh, wanted_rad)
+    if previous_rad is None:
+        return fresh_rad
+    followed_rad, deepest_mm = _approach(flesh, np.asarray(previous_rad, float), wanted_rad)
+    caught = np.abs(followed_rad - wanted_rad).max() > np.abs(fresh_rad - wanted_rad).max() + _CAUGHT_RAD
+    return fresh_rad if caught or deepest_mm > SETTLED_MM else followed_rad
+
+
+def _untangled(flesh: Flesh, wanted_rad: np.ndarray) -> np.ndarray:
+    depth_mm = settle(flesh, wanted_rad, wanted_rad, pull=0.0, steps=0)[1]
+    if depth_mm == 0:
+        return wanted_rad
+    # A deep overlap has several ways out. Coming from a more open hand picks the same one frame after frame.
     tries = []
-    for share in _WAYS_OUT:
-        start_rad = wanted_rad + share * (OPEN_RAD - wanted_rad)
-        if share.any():
-            start_rad = settle(flesh, start_rad, wanted_rad, pull=0.4, steps=8)[0]
-        tries.append(settle(flesh, start_rad, wanted_rad, pull=0.06, steps=12))
+    for share in (_USUAL_WAY_OUT * smoothstep(3, 10, depth_mm), *_OTHER_WAYS_OUT):
+        tries.append(_approach(flesh, wanted_rad + share * (OPEN_RAD - wanted_rad), wanted_rad))
         if tries[-1][1] < SETTLED_MM:
             break
     return min(tries, key=lambda result: result[1])[0]
+
+
+def _approach(flesh: Flesh, start_rad: np.ndarray, wanted_rad: np.ndarray) -> tuple[np.ndarray, float]:
+    """Press on to the wanted pose, then ease off so that little overlap is left."""
+    return settle(flesh, settle(flesh, start_rad, wanted_rad, pull=0.4, steps=11)[0], wanted_rad, pull=0.06, steps=7)
 
 
 def settle(

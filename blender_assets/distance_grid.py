@@ -12,6 +12,8 @@ from .tessellation import split_edges
 _CELL_MM = 3.0
 _MARGIN_MM = 12.0
 _UNIT_MM = 0.2
+# The nearest sample is a little further off than the surface between the samples.
+_BIAS_MM = 0.3
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class DistanceGrid:
         distances = _unsigned(samples, counts)
         # No step between two nodes that are this far from the samples can cross the surface.
         clear = distances > 0.85
-        signed_mm = np.where(clear & ~_outside(clear), -distances, distances) * _CELL_MM
+        signed_mm = np.where(clear & ~_outside(clear), -distances, distances) * _CELL_MM - _BIAS_MM
         return cls(np.clip(np.round(signed_mm / _UNIT_MM), -127, 127).astype(np.int8))
 
     def distances_mm(self, points_mm: np.ndarray) -> np.ndarray:

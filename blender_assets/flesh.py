@@ -136,7 +136,7 @@ def _forearm_reach(skin_mm: np.ndarray, skin_basis_mm: np.ndarray) -> tuple[np.n
     """(A, 4) spheres around slices of the forearm with the wrist at its limits, and each one's shape basis."""
     slices = [np.abs(skin_mm[:, 1] - y) < 9 for y in (-8, -30, -55, -85, -120, -160)]
     spheres, basis = [], []
-    flexions = np.linspace(*WRIST_LIMITS_RAD[0], 5)
+    flexions = np.linspace(WRIST_LIMITS_RAD[0, 0], WRIST_LIMITS_RAD[0, 1], 5)
     for flexion, deviation in product(flexions, WRIST_LIMITS_RAD[1]):
         wrist_rad = np.array([flexion, deviation, 0, 0])
         posed_mm = hand_mesh(Hand("right", np.zeros(SHAPE_SIZE), np.zeros(20), wrist_rad, np.eye(4))).vertices_mm

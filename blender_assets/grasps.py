@@ -26,7 +26,7 @@ _GRIPS: dict[str, dict[GripMaker, float]] = {
     "card": {grips.pinch: 4, grips.key: 4, grips.by_edges: 2},
 }
 _TRIES = 12
-_TOUCHING_MM = 0.6
+_TOUCHING_MM, _THIN_MM = 1.2, 0.8
 # Two contacts hold a thing between them if the cosine between their directions is below this.
 _OPPOSED = -0.45
 _FLIPS = [np.diag(signs) for signs in ([1.0, 1, 1], [-1.0, 1, -1], [1.0, -1, -1], [-1.0, -1, 1])]
@@ -102,13 +102,15 @@ def _close(flesh: Flesh, solid: Sweep | DistanceGrid, bulk: Bulk, grip: Grip) ->
     """Let hand and thing settle against each other. None, unless the thing ends up held and nothing is inside it."""
     rotation, place_mm = grip.hand_from_bulk[:3, :3] @ bulk.object_from_bulk.T, grip.hand_from_bulk[:3, 3]
     holds, nearest = grip.holds.flatten(), np.empty((FOREARM, 4))
+    # Flesh gives way less to a thin thing, or skin would show through it.
+    radii_mm = flesh.radii_mm - min(SOFT_MM, bulk.half_mm.min() - _THIN_MM)
 
     def held(step: np.ndarray, centres_mm: np.ndarray, contacts: np.ndarray) -> tuple[int, np.ndarray]:
         nonlocal rotation, place_mm
         turn = step[3:6]
         rotation, place_mm = rotation_about(turn, (turn @ turn) ** 0.5) @ rotation, place_mm + step[:3]
         distances = solid.distances_mm((centres_mm - place_mm) @ rotation)
-        return _touches(distances, flesh.radii_mm, flesh.starts, holds, rotation, nearest, contacts), place_mm
+        return _touches(distances, radii_mm, flesh.starts, holds, rotation, nearest, contacts), place_mm
 
     angles_rad, deepest_mm = settle(flesh, grip.start_rad, grip.rest_rad, 0.12, 10, held)
     if deepest_mm > 4:
@@ -156,7 +158,7 @@ def _touches(
             if i > drawn and gap < distances[drawn, 3] - radii[drawn]:
                 drawn = i
         for i in range(first, end):
-            overlap = radii[i] - SOFT_MM - distances[i, 3]
+            overlap = radii[i] - distances[i, 3]
             weight = min(2 * overlap, 1.0)
             if bone < FOREARM:
                 weight = max(weight, holds[bone] * (i == drawn))

@@ -66,7 +66,7 @@ def enclose(rng: np.random.Generator, flesh: Flesh, bulk: Bulk) -> Grip:
     rest = _pose(
         _between(girth, (15, [55, 50, 30, 35]), (45, [65, 62, 10, 25])),
         _between(girth, (15, [55, -4, 70, 40]), (45, [18, -4, 35, 25])),
-        fan=np.interp(girth, [15, 45], [3, 15]) * rng.uniform(0.6, 1.3),
+        fan=float(np.interp(girth, [15, 45], [3, 15])) * rng.uniform(0.6, 1.3),
     )
     start = rest - _pose([10, -12, 20, 20], [20, 0, 25, 20])
     holds = np.array([_TIP, *[_WRAPPED] * 4])

@@ -33,7 +33,7 @@ def swept_prop(kind: str, sweep: Sweep) -> tuple[Prop, np.ndarray]:
 def _ball(rng: np.random.Generator) -> Sweep:
     """From a large marble to a grapefruit."""
     radius = rng.triangular(13, 33, 52)
-    steps = max(6, math.ceil(radius / 4.5))
+    steps = min(max(6, math.ceil(radius / 4)), 11)
     turn = np.linspace(0, np.pi, 2 * steps + 1)
     outline = np.array([np.sin(turn).round(9), -np.cos(turn) * rng.choice([1, 1, rng.uniform(0.85, 1.25)])]).T
     return Sweep(np.ascontiguousarray(radius * outline), steps)

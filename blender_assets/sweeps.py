@@ -113,7 +113,8 @@ def _profile(outline_mm: np.ndarray, edge_mm: float) -> tuple[np.ndarray, np.nda
     """(R, 4) points and normals along the outline, twice at a sharp corner, and (P,) the row of each of its points."""
     points = outline_mm @ [1, 1j]
     sides = (points[1:] - points[:-1]).tolist()
-    rows, corners = [], []
+    rows: list[tuple[complex, complex]] = []
+    corners = []
     for point, before, side in zip(points.tolist(), [0j, *sides], [*sides, 0j], strict=True):
         corners.append(len(rows))
         if (before * side.conjugate()).real < _SHARP_COSINE * abs(before * side):
@@ -121,7 +122,7 @@ def _profile(outline_mm: np.ndarray, edge_mm: float) -> tuple[np.ndarray, np.nda
         else:
             # The longer side rules the normal, so a narrow bevel looks round and leaves its neighbours flat.
             rows.append((point, before + side))
-        steps = math.ceil(abs(side) / edge_mm - 0.1)
+        steps = math.ceil(abs(side) / edge_mm - 0.3)
         rows += [(point + side * step / steps, side) for step in range(1, steps)]
     table = np.array(rows)
     table[:, 1] *= -1j / np.abs(table[:, 1])

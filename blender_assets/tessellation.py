@@ -14,19 +14,24 @@ _SMOOTH_COSINE = math.cos(math.radians(42))
 
 def even_mesh(soup_mm: np.ndarray) -> Mesh:
     """From (T, 3, 3) corners. Whatever is not closed gets a second side."""
-    source = _welded(soup_mm)
+    vertices_mm, triangles = _welded(soup_mm)
+    if len(triangles) > MOST_TRIANGLES:
+        # Slivers and fine detail go first: splitting them would multiply them.
+        vertices_mm, triangles = _clustered(vertices_mm, triangles, 1.5)
+    soup_mm = vertices_mm[triangles]
     area = np.linalg.norm(_area_normals(soup_mm), axis=1).sum()
-    vertices_mm, triangles = source
-    cell_mm, edge_mm = 1.5, max(_LONGEST_EDGE_MM, 3 * math.sqrt(area / MOST_TRIANGLES))
-    if len(triangles) <= MOST_TRIANGLES:
+    edge_mm = max(_LONGEST_EDGE_MM, 3 * math.sqrt(area / MOST_TRIANGLES))
+    if 0 < len(triangles) <= MOST_TRIANGLES:
         vertices_mm, triangles = _outward(*_welded(split_edges(soup_mm, edge_mm)))
     if len(triangles) > MOST_TRIANGLES:
         # Merging vertices evens out only the triangles that are smaller than a cell.
-        source = _welded(split_edges(_corners(*_clustered(*source, 1.0)), edge_mm / 2))
-        cell_mm = max(cell_mm, math.sqrt(area / MOST_TRIANGLES))
-    while len(triangles) > MOST_TRIANGLES:
-        vertices_mm, triangles = _outward(*_clustered(*source, cell_mm))
-        cell_mm *= 1.1
+        source = _welded(split_edges(soup_mm, edge_mm / 2))
+        cell_mm = max(1.0, math.sqrt(area / MOST_TRIANGLES))
+        while len(triangles) > MOST_TRIANGLES:
+            vertices_mm, triangles = _outward(*_clustered(*source, cell_mm))
+            cell_mm *= 1.1
+    if not len(triangles):
+        raise ValueError("it is made of specks, and nothing is left once it is simplified")
     origin, normals, split = _split_at_sharp_edges(vertices_mm, triangles)
     casters = np.searchsorted(origin, _casters(vertices_mm, triangles))
     return vertices_mm[origin], normals, split.astype(np.int32), casters.astype(np.int32)
@@ -44,10 +49,6 @@ def split_edges(soup_mm: np.ndarray, longest_mm: float) -> np.ndarray:
         middle = (a + b) / 2
         soup_mm = np.concatenate([np.stack([a, middle, c], 1), np.stack([middle, b, c], 1)])
     return np.concatenate(done)
-
-
-def _corners(vertices: np.ndarray, triangles: np.ndarray) -> np.ndarray:
-    return vertices[triangles]
 
 
 def _area_normals(soup: np.ndarray) -> np.ndarray:
@@ -71,13 +72,30 @@ def _welded(soup_mm: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     return soup_mm.reshape(-1, 3)[first], _surviving(cell.reshape(-1, 3))
 
 
+def _edges(triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    return triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
+
+
+def _pieces(count: int, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """For each of `count` vertices, the lowest that these edges join it to."""
+    piece = np.arange(count)
+    while (piece[start] != piece[end]).any():
+        np.minimum.at(piece, np.maximum(piece[start], piece[end]), np.minimum(piece[start], piece[end]))
+        while (piece[piece] != piece).any():
+            piece = piece[piece]
+    return piece
+
+
 def _sums(groups: np.ndarray, values: np.ndarray, count: int) -> np.ndarray:
     return np.stack([np.bincount(groups, column, count) for column in values.T], 1)
 
 
 def _clustered(vertices_mm: np.ndarray, triangles: np.ndarray, cell_mm: float) -> tuple[np.ndarray, np.ndarray]:
     """One vertex a cell, placed nearest to the planes of the cell's triangles, which keeps edges and corners."""
-    first, cell = _cells(vertices_mm, cell_mm)
+    place, (start, end) = _cells(vertices_mm, cell_mm)[1], _edges(triangles)
+    # Only vertices that are joined within their cell merge, so the two sides of a thin wall stay apart.
+    within = place[start] == place[end]
+    first, cell = np.unique(_pieces(len(place), start[within], end[within]), return_inverse=True)
     means = _sums(cell, vertices_mm, len(first)) / np.bincount(cell)[:, None]
     scaled = _area_normals(vertices_mm[triangles])
     normals = unit(scaled)
@@ -93,11 +111,8 @@ def _clustered(vertices_mm: np.ndarray, triangles: np.ndarray, cell_mm: float) -
 
 def _outward(vertices_mm: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Turn closed pieces the right way out, and give every other piece both sides."""
-    start, end = triangles.ravel(), triangles[:, [1, 2, 0]].ravel()
-    piece = np.arange(len(vertices_mm))
-    while (piece[start] != piece[end]).any():
-        np.minimum.at(piece, piece[start], piece[end])
-        piece = piece[piece]
+    start, end = _edges(triangles)
+    piece = _pieces(len(vertices_mm), start, end)
     # In a closed piece that is wound one way, each edge is walked as often forwards as backwards.
     edge = np.unique(np.minimum(start, end) * len(piece) + np.maximum(start, end), return_inverse=True)[1]
     unmatched = np.bincount(edge, np.sign(end - start))[edge] != 0

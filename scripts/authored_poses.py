@@ -14,7 +14,7 @@ FINGERS = {
     "|": (0, 2, 1),  # straight
     "(": (-14, -2, -2),  # stretched back
     "/": (22, 2, 0),  # tilted forwards
-    "x": (-6, 26, 16),  # reaching over its neighbour
+    "x": (-6, 30, 20),  # reaching over its neighbour
     "r": (14, 18, 9),  # relaxed
     "R": (30, 40, 20),  # relaxed and more curled
     "c": (22, 48, 28),  # curved
@@ -33,7 +33,7 @@ FANS = {
     "wide": (15, 0, -15, -33),
     "vee": (14, -13, -8, -14),
     "split": (4, 10, -20, -15),
-    "crossed": (-17, 13, -4, -4),
+    "crossed": (-15, 12, -4, -4),
 }
 CLOSED_FAN = (-14, -7, -1, 5)
 THUMBS = {
@@ -63,7 +63,7 @@ class Shape:
     fan: str = "easy"
     thumb_on: tuple[int, ...] = ()  # the bones that the thumb's tip touches
     thumb_first: bool = False  # the fingers close over the thumb
-    crossed: bool = False  # the middle finger's tip rests on the index finger
+    crossed: bool = False  # the middle finger lies over the index finger
     weight: float = 1.0
 
 
@@ -94,6 +94,7 @@ SHAPES = {
     "two": Shape("||##", "over", "vee", (RING_SECOND,), weight=3),
     "bent two": Shape("hh##", "over", "vee", (RING_SECOND,), weight=0.5),
     "three": Shape("|||l", "far", thumb_on=(LITTLE_TIP,), weight=2),
+    "W": Shape("|||l", "across", "wide"),
     "three with thumb": Shape("||dd", "out", "vee", weight=2),
     "four": Shape("||||", "across", "wide", weight=2),
     "five": Shape("||||", "out", "wide", weight=3),
@@ -150,7 +151,7 @@ def _rough_rad(shape: Shape, rng: np.random.Generator) -> np.ndarray:
 
 
 def _solved(flesh: Flesh, shape: Shape, rough_rad: np.ndarray) -> np.ndarray:
-    pairs = [(THUMB_TIP, bone) for bone in shape.thumb_on] + [(MIDDLE_TIP, INDEX_TIP)] * shape.crossed
+    pairs = [(THUMB_TIP, bone) for bone in shape.thumb_on] + [(MIDDLE_SECOND, INDEX_SECOND)] * shape.crossed
 
     def sphere(bone: int) -> int:
         first, end = flesh.starts[bone : bone + 2]
