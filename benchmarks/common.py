@@ -9,7 +9,7 @@ from typing import Any
 from handforge.blender_assets.scene import Scene
 from handforge.pipeline.config import load_config
 from handforge.pipeline.inputs import load_inputs
-from handforge.pipeline.scenes import sample_shot
+from handforge.pipeline.scenes import sample_shots
 
 
 def real_inputs() -> dict[str, Path]:
@@ -22,7 +22,7 @@ def real_inputs() -> dict[str, Path]:
 def scenes(count: int, **options: Any) -> list[Scene]:
     config = load_config(samples=count, **options)
     inputs = load_inputs(config).splits["train"]
-    return [sample_shot(config, inputs, index).scene for index in range(count)]
+    return [shot.scene for shot in sample_shots(config, inputs, range(count))]
 
 
 def machine() -> str:

@@ -13,7 +13,7 @@ from ..hand.geometry import smoothstep
 from ..hand.jit import kernel
 from ..hand.kinematics import forward
 from ..hand.skeleton import LIMITS_RAD, PIVOTS
-from ..hand.solver import _damped_step
+from ..hand.solver import damped_step
 from .flesh import FOREARM, Flesh
 
 # Flesh gives: spheres overlap this far before they push back.
@@ -92,7 +92,7 @@ def settle(
         forward(bind, *_UNMOVED, angles_rad, joints_mm, axes)
         _linearise(contacts, count, centres_mm, flesh.levers, joints_mm, axes, pivot_mm, step, normal)
         _add_springs(angles_rad, rest_rad, pull, normal)
-        _damped_step(normal, 0.0, angles_rad, LIMITS_RAD, system, step)
+        damped_step(normal, 0.0, angles_rad, LIMITS_RAD, system, step)
         moving = _advance(step, angles_rad, LIMITS_RAD) > 0.005
     return angles_rad, deepest_mm
 

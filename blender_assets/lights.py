@@ -1,18 +1,15 @@
-"""HDRIs: where the bundled ones are, how one reduces to a few lamps, and how a scene is metered."""
+"""A scene's light as a few distant lamps, and its exposure."""
 
-import importlib.util
-import sys
 from dataclasses import dataclass
 from functools import lru_cache
-from pathlib import Path
 
 import cv2
 import numpy as np
 
-from ..hand.errors import HandforgeError
 from ..hand.geometry import unit
 from ..media.colour import LUMINANCE
-from ..media.panorama import read_panorama, texel_directions
+from ..media.panorama import texel_directions
+from .hdris import HDRI_SIZE, MOST_HDRIS, Hdri
 from .scene import Scene
 
 LAMP_COUNT = 24
@@ -21,7 +18,7 @@ _KEY_RADIUS_RAD = np.radians(5)
 
 @dataclass(frozen=True)
 class Lamps:
-    """An HDRI as K distant lamps. The first is the key: its brightest spot, which casts a sharp shadow."""
+    """K distant lamps. The first is the key: the brightest small one, which casts a sharp shadow."""
 
     directions: np.ndarray  # (K, 3), towards the lamp
     irradiance: np.ndarray  # (K, 3), RGB on a surface that faces it
@@ -29,39 +26,36 @@ class Lamps:
     solid_angle: np.ndarray  # (K,), how much of the sphere it stands for
 
 
-def bundled_hdris() -> list[Path]:
-    """The eight CC0 panoramas inside the bpy wheel, found without importing it."""
-    spec = importlib.util.find_spec("bpy")
-    if spec is None or spec.origin is None:
-        raise HandforgeError(
-            "rendering needs Blender's bpy package, which exists for Python 3.11 and 3.13 only, and is not installed "
-            f"in this Python {sys.version_info.major}.{sys.version_info.minor}"
-        )
-    return sorted(Path(spec.origin).parent.glob("*/datafiles/studiolights/world/*.exr"))
-
-
 def scene_lamps(scene: Scene) -> tuple[Lamps, np.ndarray]:
     """The scene's lamps in the camera frame, as exposed, and the (3,) gain that exposes them."""
-    lamps = hdri_lamps(scene.light.hdri)
-    directions = lamps.directions @ camera_from_hdri(scene).T
+    lamps, own = hdri_lamps(scene.light.hdri), scene.light.lamps
+    camera_from_world = scene.camera.camera_from_world[:3, :3]
+    directions = np.vstack(
+        [lamps.directions @ camera_from_hdri(scene).T, *(camera_from_world @ o.direction for o in own)]
+    )
+    irradiance = np.vstack([lamps.irradiance, *(lamp.irradiance for lamp in own)])
+    spread = np.concatenate([lamps.spread, [lamp.radius_rad / 2 for lamp in own]])
+    solid_angle = np.concatenate([lamps.solid_angle, np.zeros(len(own))])
+    order = np.arange(len(directions))
+    key = max([0, *order[LAMP_COUNT:]], key=lambda lamp: irradiance[lamp] @ LUMINANCE)
+    order[[0, key]] = key, 0
     # Meter a white ball, as a camera would; the constant keeps a backlit hand's rim from burning out.
     phase = np.arccos(np.clip(-directions[:, 2], -1, 1))
     share = 0.1 + 0.6 * (np.sin(phase) + (np.pi - phase) * np.cos(phase)) / np.pi
-    metered = share @ lamps.irradiance / np.pi
+    metered = share @ irradiance / np.pi
     brightness = metered @ LUMINANCE
-    gain = scene.light.gain / brightness / (metered / brightness) ** 0.8
-    return Lamps(directions, lamps.irradiance * gain, lamps.spread, lamps.solid_angle), gain
+    gain = scene.light.gain / brightness / (metered / brightness + 0.02) ** 0.8
+    return Lamps(directions[order], irradiance[order] * gain, spread[order], solid_angle[order]), gain
 
 
 def camera_from_hdri(scene: Scene) -> np.ndarray:
     return scene.camera.camera_from_world[:3, :3] @ scene.light.world_from_hdri
 
 
-@lru_cache(4096)
-def hdri_lamps(path: Path) -> Lamps:
-    size = (192, 96)
-    directions, solid_angle = texel_directions(size)
-    small = cv2.resize(read_panorama(path), size, interpolation=cv2.INTER_AREA)
+@lru_cache(MOST_HDRIS)
+def hdri_lamps(hdri: Hdri) -> Lamps:
+    directions, solid_angle = texel_directions(HDRI_SIZE)
+    small = hdri.radiance.astype(float)
     power = small.reshape(-1, 3) * solid_angle[:, None]
     energy = power @ LUMINANCE + 1e-9 * solid_angle
     peak = cv2.GaussianBlur(small @ LUMINANCE, (0, 0), 1.0).argmax()

@@ -1,22 +1,43 @@
 """What goes to a renderer and what comes back. Nothing here knows of Blender."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
 from ..hand.camera import Camera, Size
 from .hand_mesh import Hand
+from .hdris import Hdri
+from .outfit import Outfit
+from .people import Person
+from .props import Prop
 from .skin import Skin
 
 
 @dataclass(frozen=True)
-class Light:
-    """An HDRI. It is metered and white-balanced for the camera's direction, and then `gain` applies."""
+class Lamp:
+    """A distant disc, like a bulb or a torch across a room."""
 
-    hdri: Path
+    direction: np.ndarray  # (3,) towards it, in the world
+    irradiance: np.ndarray  # (3,) RGB; the HDRI gives a surface about pi
+    radius_rad: float
+
+
+@dataclass(frozen=True)
+class Light:
+    """An HDRI and any lamps. They are metered and white-balanced for the camera's direction, then `gain` applies."""
+
+    hdri: Hdri
     world_from_hdri: np.ndarray  # (3, 3)
+    lamps: tuple[Lamp, ...]
     gain: np.ndarray  # (3,), linear RGB
+
+
+@dataclass(frozen=True)
+class Held:
+    prop: Prop
+    camera_from_object: np.ndarray  # (4, 4), mm
+    mirrored: bool  # the prop's y is negated: a left hand holds the mirror image of what a right hand holds
+    roughness: float
 
 
 @dataclass(frozen=True)
@@ -25,6 +46,9 @@ class Scene:
     light: Light
     hands: tuple[Hand, ...]
     skin: Skin
+    outfit: Outfit
+    objects: tuple[Held, ...]
+    people: tuple[Person, ...]
 
 
 @dataclass(frozen=True)

@@ -5,29 +5,49 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..media.colour import linear_from_lab
+from .textures import VARIANTS
 
 # Skin lies along one curve in CIELAB. Rows: individual typology angle (ITA) in degrees, a*, b*.
 _LOCUS = np.array(
-    [(-70, 7, 7.5), (-55, 9, 11), (-30, 11.5, 16), (0, 13, 20), (20, 12, 19.5), (41, 10.5, 16.5), (70, 8, 10)]
+    [(-70, 8, 8.5), (-55, 10.5, 12), (-30, 13, 17), (0, 14, 20), (20, 13, 19.5), (41, 11.5, 16.5), (70, 9, 10)]
 )
 # Dermatology's six bands: dark, brown, tan, intermediate, light, very light.
 BAND_EDGES_DEG = (-68, -30, 10, 28, 41, 55, 68)
 ITA_RANGE_DEG = (BAND_EDGES_DEG[0], BAND_EDGES_DEG[-1])
+# How far each colour of light travels under the skin before it comes out again.
+SCATTER_MM = np.array([2.6, 1.0, 0.6])
+_POLISHES = np.array([(0.45, 0.02, 0.03), (0.65, 0.2, 0.3), (0.12, 0.01, 0.03), (0.02, 0.02, 0.03), (0.7, 0.68, 0.65)])
 
 
 @dataclass(frozen=True)
 class Skin:
+    """Colours are linear RGB. At a texel the albedo is mix(albedo, nail_albedo, nail) * exp(pigments @ maps)."""
+
     ita_deg: float
-    albedo: np.ndarray  # (3,), linear RGB of the back of the hand
+    albedo: np.ndarray  # (3,), of the back of the hand
+    nail_albedo: np.ndarray  # (3,)
+    pigments: np.ndarray  # (3, 3), a column each for melanin, blood and shade
     roughness: float
+    texture: int
 
 
 def draw_skin(rng: np.random.Generator, ita_range_deg: tuple[float, float]) -> Skin:
     """Each band of skin tone within the range is as likely as any other."""
     steps = np.arange(len(BAND_EDGES_DEG))
-    ita_deg = round(
-        float(np.interp(rng.uniform(*np.interp(ita_range_deg, BAND_EDGES_DEG, steps)), steps, BAND_EDGES_DEG)), 2
-    )
+    band = rng.uniform(*np.interp(ita_range_deg, BAND_EDGES_DEG, steps))
+    ita_deg = round(float(np.interp(band, steps, BAND_EDGES_DEG)), 2)
     a, b = (np.interp(ita_deg, _LOCUS[:, 0], _LOCUS[:, column]) for column in (1, 2))
     a, b = a * rng.uniform(0.75, 1.3), b * rng.uniform(0.87, 1.13)
-    return Skin(ita_deg, linear_from_lab([50 + b * np.tan(np.radians(ita_deg)), a, b]), rng.uniform(0.42, 0.62))
+    lightness = 50 + b * np.tan(np.radians(ita_deg))
+    albedo = linear_from_lab([lightness, a, b])
+
+    # Palms and nail beds have little melanin in anyone, so they stand out more the darker the skin.
+    palm_lightness = lightness + max(3, (70 - lightness) * rng.uniform(0.35, 0.6))
+    palm = linear_from_lab([palm_lightness, (a + 12) / 2, 0.45 * b + 0.5 * min(b + 4, 16)])
+    nail = linear_from_lab([palm_lightness + rng.uniform(1, 6), rng.uniform(11, 17), rng.uniform(7, 13)])
+    polish = _POLISHES[rng.integers(len(_POLISHES))]
+    blood = -np.array([0.02, 0.2, 0.19]) * rng.uniform(0.6, 1.4)
+    shade = -np.array([0.95, 1.15, 1.15]) * rng.uniform(0.7, 1.4)
+    pigments = np.array([np.log(albedo / palm), blood, shade]).T
+    nail = polish if rng.random() < 0.08 else nail
+    return Skin(ita_deg, albedo, nail, pigments, rng.uniform(0.48, 0.7), int(rng.integers(VARIANTS)))

@@ -70,6 +70,13 @@ def _show(dataset: Path, out: Path, samples: int, split: str | None) -> None:
     print(out)
 
 
+def _blend(dataset: Path, key: int, out: Path, **paths: Path) -> None:
+    from ..pipeline.blend import save_blend
+
+    save_blend(dataset, key, out, **paths)
+    print(out)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="handforge", description="Labelled pictures of hands, in any number.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
@@ -92,6 +99,9 @@ def _parser() -> argparse.ArgumentParser:
     add("--splits", metavar="NAME=SHARE,...", help="default: train=.98,val=.02")
     add("--motion", type=Path, action="append", metavar="PATH", help="a file or folder, repeatable; default: built in")
     add("--backgrounds", type=Path, metavar="DIR", help="a folder of photos; default: built in")
+    add("--hdris", type=Path, metavar="DIR", help="a folder of .exr or .hdr panoramas to light with; default: built in")
+    add("--objects", type=Path, metavar="DIR", help="a folder of meshes to hold, beside the built-in props")
+    add("--sequence-length", type=int, metavar="L", help="consecutive frames of each scene; default: 1")
     add("--engine", metavar="auto|raster|cycles", help="default: auto, which is raster wherever OpenGL works")
     add("--shard-size", type=int, metavar="K", help="samples a shard; default: 250, or 25 with Cycles")
     add("--workers", type=int, metavar="W", help="default: one a core")
@@ -109,4 +119,13 @@ def _parser() -> argparse.ArgumentParser:
     show.add_argument("--out", type=Path, required=True, metavar="sheet.png")
     show.add_argument("--samples", type=int, default=16, metavar="N", help="how many; default: 16")
     show.add_argument("--split", metavar="NAME", help="default: the largest first")
+
+    blend = commands.add_parser("blend", help="save a sample's scene for Blender", argument_default=argparse.SUPPRESS)
+    blend.set_defaults(command=_blend)
+    blend.add_argument("dataset", type=Path, metavar="DATASET")
+    blend.add_argument("key", type=int, metavar="KEY", help="the sample's key or number")
+    blend.add_argument("--out", type=Path, required=True, metavar="sample.blend")
+    blend.add_argument("--motion", type=Path, action="append", metavar="PATH", help="as given to generate")
+    for folder in ("--hdris", "--objects"):
+        blend.add_argument(folder, type=Path, metavar="DIR", help="as given to generate")
     return parser

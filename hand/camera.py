@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .geometry import unit
+
 Size = tuple[int, int]  # width, height
 
 
@@ -45,6 +47,14 @@ def bounding_box(points_px: np.ndarray) -> np.ndarray:
     """(N, 2) -> x, y, w, h."""
     low = points_px.min(0)
     return np.concatenate([low, points_px.max(0) - low])
+
+
+def near_picture(camera: Camera, points_mm: np.ndarray, margin_mm: float) -> np.ndarray:
+    """(N, 3) in the camera frame -> (N,) whether each is within `margin_mm` of what the camera sees."""
+    (fx, _, cx), (_, fy, cy), _ = camera.intrinsics.tolist()
+    width, height = camera.size_px
+    inwards = unit([(fx, 0, cx), (-fx, 0, width - cx), (0, fy, cy), (0, -fy, height - cy), (0, 0, 1)])
+    return (inwards @ points_mm.T).min(0) > -margin_mm
 
 
 def in_picture(points_px: np.ndarray, size_px: Size) -> np.ndarray:

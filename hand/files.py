@@ -27,6 +27,11 @@ def replacing(path: Path, staging: Path | None = None) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def input_id(path: Path, sha256: str) -> str:
+    """How labels name an input: without its path, yet apart from other files of its name."""
+    return f"{path.name}@{sha256[:8]}"
+
+
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

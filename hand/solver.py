@@ -98,7 +98,7 @@ def _minimise(
             best, damping = cost, damping * 0.2
         else:
             damping *= 10.0
-        _damped_step(normal, damping, angles, limits, system, step)
+        damped_step(normal, damping, angles, limits, system, step)
 
 
 @kernel
@@ -150,7 +150,7 @@ def _linearise(joints: np.ndarray, axes: np.ndarray, targets: np.ndarray, rows: 
 
 
 @kernel
-def _damped_step(
+def damped_step(
     normal: np.ndarray, damping: float, angles: np.ndarray, limits: np.ndarray, system: np.ndarray, step: np.ndarray
 ) -> None:
     """Solve for the step. An angle that rests on a limit and is pushed further against it stays there."""

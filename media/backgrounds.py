@@ -17,20 +17,19 @@ _CACHE_PIXELS = 400_000_000  # about 100 MB as JPEG
 
 
 class PhotoCropper:
-    """Random crops of one size. A large photo is shrunk once and kept, compressed, in a cache of bounded size."""
+    """Random crops of up to `size`. A large photo is shrunk once and kept, compressed, in a cache of bounded size."""
 
     def __init__(self, size: Size) -> None:
-        self._size = size
         self._side_px = round(1.5 * max(size))
         self._shrunk = lru_cache(_CACHE_PIXELS // self._side_px**2)(self._shrink)
 
-    def crop(self, rng: np.random.Generator, photo: Photo) -> np.ndarray:
+    def crop(self, rng: np.random.Generator, photo: Photo, size: Size) -> np.ndarray:
         large = photo.shorter_side_px > self._side_px * 4 // 3
         image = decode(self._shrunk(photo.path)) if large else read_photo(photo.path)
-        room, size = np.array(image.shape[1::-1]), np.array(self._size)
-        width, height = extent = np.maximum(size * (room / size).min() * rng.uniform(0.55, 1), 1).astype(int)
+        room = np.array(image.shape[1::-1])
+        width, height = extent = np.maximum(np.array(size) * (room / size).min() * rng.uniform(0.55, 1), 1).astype(int)
         left, top = rng.integers(room - extent + 1)
-        crop = cv2.resize(image[top : top + height, left : left + width], self._size, interpolation=cv2.INTER_LINEAR)
+        crop = cv2.resize(image[top : top + height, left : left + width], size, interpolation=cv2.INTER_LINEAR)
         return cv2.flip(crop, 1) if rng.random() < 0.5 else crop
 
     def _shrink(self, path: Path) -> bytes:

@@ -23,3 +23,9 @@ def linear_from_lab(lab: ArrayLike) -> np.ndarray:
     lightness, a, b = np.asarray(lab)
     y = (lightness + 16) / 116
     return _RGB_FROM_XYZ @ (np.array([y + a / 500, y, y - b / 200]) ** 3 * _WHITE_XYZ)
+
+
+def draw_colour(rng: np.random.Generator) -> np.ndarray:
+    """(3,) the linear albedo of something made: any lightness, and more often dull than vivid."""
+    srgb = rng.uniform(0.1, 0.85) + rng.standard_normal(3) * 0.3 * rng.random() ** 2
+    return np.clip(srgb, 0.08, 0.9) ** 2.2

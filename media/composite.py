@@ -1,9 +1,36 @@
-"""Lay a render over a background."""
+"""Put a render into a background: texture its object, tint it to the background's light, and lay it over."""
 
 import cv2
 import numpy as np
 
-from .colour import LINEAR_FROM_SRGB, to_srgb
+from ..hand.parts import BACKGROUND, OBJECT
+from .colour import LINEAR_FROM_SRGB, LUMINANCE, to_srgb
+
+# Objects are rendered in this grey.
+OBJECT_ALBEDO = 0.4
+# Indexed by 256 times a rendered code plus a texture's code. The floor is the sheen that even black things have.
+_TEXTURED = to_srgb(np.outer(LINEAR_FROM_SRGB, (0.03 + 0.8 * LINEAR_FROM_SRGB) / OBJECT_ALBEDO)).ravel()
+
+
+def textured(rgba: np.ndarray, mask: np.ndarray, texture: np.ndarray) -> np.ndarray:
+    """The render with its object's grey replaced by (H, W, 3) `texture`, keeping its light and shadow."""
+    # The object's soft outline reaches a pixel beyond its mask.
+    near = cv2.dilate((mask == OBJECT).view(np.uint8), np.ones((3, 3), np.uint8)).view(bool)
+    where = np.flatnonzero(near & ((mask == OBJECT) | (mask == BACKGROUND)))
+    result = rgba.copy()
+    pixels = result.reshape(-1, 4).take(where, 0)
+    pixels[:, :3] = _TEXTURED.take(pixels[:, :3].astype(np.intp) * 256 + texture.reshape(-1, 3).take(where, 0))
+    result.view(np.uint32).ravel()[where] = pixels.view(np.uint32).ravel()
+    return result
+
+
+def tinted(rgba: np.ndarray, background: np.ndarray, strength: float) -> np.ndarray:
+    """Shift the render towards the background's mean colour and brightness, as if they shared their light."""
+    mean = LINEAR_FROM_SRGB[background[::8, ::8]].mean((0, 1)) + 0.04
+    brightness = mean @ LUMINANCE
+    gain = np.clip(mean / brightness, 0.6, 1.5) ** strength * (brightness / 0.3) ** (0.8 * strength)
+    table = np.c_[to_srgb(np.outer(LINEAR_FROM_SRGB, gain)), np.arange(256, dtype=np.uint8)]
+    return cv2.LUT(rgba, table[None])
 
 
 def composite(rgba: np.ndarray, background: np.ndarray) -> np.ndarray:

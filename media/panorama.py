@@ -7,12 +7,35 @@ import numpy as np
 import OpenEXR
 
 from ..hand.camera import Size, rays_through
+from ..hand.errors import HandforgeError
+
+PANORAMA_SUFFIXES = (".exr", ".hdr")
+_MOST_TEXELS = 16384 * 8192
 
 
 def read_panorama(path: Path) -> np.ndarray:
     """(H, W, 3) float32 radiance."""
+    try:
+        radiance = _read_exr(path) if path.suffix.lower() == ".exr" else _read_radiance(path)
+    except (RuntimeError, ValueError, KeyError, IndexError, cv2.error) as error:
+        raise HandforgeError(f"cannot read the HDRI {path}: it is damaged, too large, or not in RGB") from error
+    height, width = radiance.shape[:2]
+    if abs(width / height - 2) > 0.05:
+        raise HandforgeError(f"the HDRI {path} is {width} x {height}; an equirectangular one is twice as wide as high")
+    return np.fmin(np.fmax(radiance[..., :3].astype(np.float32), 0), np.float32(1e7))
+
+
+def _read_exr(path: Path) -> np.ndarray:
+    low, high = OpenEXR.File(str(path), header_only=True).header()["dataWindow"]
+    if np.prod(high - low + 1, dtype=float) > _MOST_TEXELS:
+        raise ValueError("too large")
     with OpenEXR.File(str(path)) as file:
-        return np.maximum(file.channels()["RGB"].pixels.astype(np.float32), 0)
+        channels = file.channels()
+        return channels["RGBA" if "RGBA" in channels else "RGB"].pixels
+
+
+def _read_radiance(path: Path) -> np.ndarray:
+    return cv2.cvtColor(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED), cv2.COLOR_BGR2RGB)  # type: ignore[arg-type]
 
 
 def texel_directions(size: Size) -> tuple[np.ndarray, np.ndarray]:

@@ -1,82 +1,104 @@
 """Where the camera stands, what lens it has, and how its picture is cropped."""
 
 import math
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from ..blender_assets.people import EYES_MM
 from ..hand.camera import Camera, Size, bounding_box, crop_transform, intrinsics_matrix, project, rays_through
-from ..hand.geometry import frame_from, rigid, rotation_about, transform, unit
-from .arms import EYES_MM, Arm
+from ..hand.geometry import frame_from, rigid, rotation_about, smoothstep, transform, unit
+from .arms import Arm
 from .config import Config
+from .streams import Drift
 
 View = Literal["third_person", "egocentric"]
 
+_EGOCENTRIC_SHARE = 0.3
 _SOURCE_SIZES = ((640, 480), (1280, 720), (1920, 1080), (720, 1280))
 _THIRD_PERSON_DISTANCE_MM = (280, 1200)
-_UP = np.array([0.0, 0, 1])
-_TRIES = 30
+# Balls, as centre and radius, that the line of sight stays out of. A worn camera is right against the body.
+_BODY = {
+    "third_person": np.array([(0, 30, height, 230) for height in (1650, 1350, 1100, 800, 500)]),
+    "egocentric": np.array([(x, 10, height, 135) for x in (-90, 90) for height in (1340, 1150)]),
+}
+_TRIES = 100
 
 
-def draw_viewpoint(rng: np.random.Generator, config: Config, view: View, arm: Arm, centre_mm: np.ndarray) -> np.ndarray:
-    """(3,) a place from which the hand at `centre_mm` is not behind its own arm or its owner."""
+@dataclass(frozen=True)
+class Operator:
+    """Keeps a camera on a hand through a sequence, at one distance from its middle knuckle."""
+
+    view: View
+    offset_mm: np.ndarray  # (3,) from the knuckle to the camera, in the world
+    roll_rad: float
+    source_size: Size
+    intrinsics: np.ndarray  # of the source image
+    place: np.ndarray  # (2,) of the hand, from the middle of the source image, in shares of its size
+    crop_scale: float
+    crop_shift: np.ndarray  # (2,) in shares of the room that the crop leaves round the hand
+    drift: Drift
+
+    def camera(self, config: Config, frame: int, arm: Arm, joints_mm: np.ndarray) -> Camera:
+        """A crop is taken round `joints_mm`, (N, 3) in the world."""
+        drift, size = self.drift.at(frame), config.size_px
+        offset_mm = rotation_about(drift[:3], 0.06 * float(np.linalg.norm(drift[:3]))) @ self.offset_mm
+        aimed = rotation_about([0, 0, 1], self.roll_rad + 0.04 * drift[3]) @ _looking(-self.offset_mm).T
+        aimed = _looking(aimed @ -offset_mm, down=(0, 1, 0)).T @ aimed
+        # A hand very near a wide lens must come towards the middle to stay in front of the camera.
+        place = (self.place + 0.06 * drift[4:]) * smoothstep(120, 330, np.linalg.norm(offset_mm))
+        rotation = _looking(rays_through(self.intrinsics, (0.5 + place) * self.source_size), down=(0, 1, 0)) @ aimed
+        camera_from_world = rigid(rotation, -rotation @ (arm.joints_mm[0] + offset_mm))
+        if config.full_frames:
+            crop = crop_transform((np.array(self.source_size) - 1) / 2, size[0] / self.source_size[0], size)
+        else:
+            crop = self._crop(transform(camera_from_world, joints_mm), size)
+        return Camera(size, crop @ self.intrinsics, camera_from_world, crop, self.source_size)
+
+    def _crop(self, joints_mm: np.ndarray, size: Size) -> np.ndarray:
+        box = bounding_box(project(self.intrinsics, joints_mm))
+        # Joints lie inside the flesh, which matters when a fist makes their box small.
+        extent_px = np.maximum(box[2:], 105 * self.intrinsics[0, 0] / joints_mm[:, 2].mean())
+        zoom = (size / extent_px).min() / self.crop_scale
+        return crop_transform(box[:2] + box[2:] / 2 + self.crop_shift * np.abs(size / zoom - extent_px) / 2, zoom, size)
+
+
+def draw_operator(rng: np.random.Generator, config: Config, arm: Arm) -> Operator:
+    mixed: View = "egocentric" if rng.random() < _EGOCENTRIC_SHARE else "third_person"
+    view = mixed if config.view == "mixed" else config.view
+    roll_rad = rng.normal(0, 0.12) if rng.random() < 0.85 else rng.uniform(-np.pi, np.pi)
+    framing = rng.uniform(-0.35, 0.35, 2), rng.uniform(*config.camera.crop_scale), rng.uniform(-0.55, 0.55, 2)
+    drift, lens = Drift(rng, 6), _draw_lens(rng, config)
+    return Operator(view, _draw_offset_mm(rng, config, view, arm), roll_rad, *lens, *framing, drift)
+
+
+def _draw_offset_mm(rng: np.random.Generator, config: Config, view: View, arm: Arm) -> np.ndarray:
+    """A place from which the hand is not behind its own arm or its owner."""
+    balls = np.concatenate([arm.balls()[2:], _BODY[view]])
+    centres_mm = balls[:, :3] - arm.joints_mm[0]
+    best = -math.inf, np.zeros(3)
     for _ in range(_TRIES):
         if view == "egocentric":
             # From the forehead down to the chest.
-            offset_mm = EYES_MM + rng.normal(0, [40, 25, 30]) - _UP * 280 * rng.random() ** 3 - centre_mm
-            distance_mm = float(np.linalg.norm(offset_mm))
-            lowest, highest = config.camera.distance_mm or (max(distance_mm, 220),) * 2
+            worn_mm = EYES_MM + rng.normal(0, [40, 20, 30]) + np.array([0, 90, -300]) * rng.random() ** 3
+            towards = worn_mm - arm.joints_mm[0]
+            lowest, highest = config.camera.distance_mm or (max(float(np.linalg.norm(towards)), 220),) * 2
         else:
             azimuth = rng.normal(0, 0.9) if rng.random() < 0.8 else rng.uniform(-np.pi, np.pi)
             elevation = min(max(rng.normal(0.25, 0.5), -0.9), 1.5)
-            offset_mm = np.array([math.sin(azimuth), math.cos(azimuth), math.tan(elevation)])
+            towards = np.array([math.sin(azimuth), math.cos(azimuth), math.tan(elevation)])
             lowest, highest = config.camera.distance_mm or _THIRD_PERSON_DISTANCE_MM
-        direction = unit(offset_mm)
-        position_mm = centre_mm + direction * lowest * (highest / lowest) ** rng.random()
+        direction, distance_mm = unit(towards), lowest * (highest / lowest) ** rng.random()
         # People mostly turn the palm or the back of the hand to a camera.
-        broadside = abs(direction @ arm.world_from_hand[:3, 2])
-        if rng.random() < 0.25 + broadside and _has_clear_sight(view, arm, centre_mm, position_mm):
+        if view == "third_person" and rng.random() > 0.1 + 1.2 * (direction @ arm.world_from_hand[:3, 2]) ** 2:
+            continue
+        nearest_mm = np.outer(np.clip(centres_mm @ direction, 0, distance_mm), direction)
+        clearance_mm = (np.linalg.norm(centres_mm - nearest_mm, axis=1) - balls[:, 3]).min()
+        best = max(best, (clearance_mm, direction * distance_mm), key=lambda found: found[0])
+        if clearance_mm > 0:
             break
-    return position_mm
-
-
-def _has_clear_sight(view: View, arm: Arm, centre_mm: np.ndarray, position_mm: np.ndarray) -> bool:
-    wrist, elbow, shoulder = arm.joints_mm
-    balls = [((wrist + elbow) / 2, 55), (elbow, 85), ((elbow + shoulder) / 2, 90), (shoulder, 90)]
-    if view == "third_person":
-        balls += [(np.array([0, 0, height]), 220) for height in (1600, 1350, 1100)]
-    centres, radii = np.array([ball[0] for ball in balls]) - centre_mm, np.array([ball[1] for ball in balls])
-    sight = position_mm - centre_mm
-    nearest = np.clip(centres @ sight / (sight @ sight), 0, 1)[:, None] * sight
-    return bool((np.linalg.norm(centres - nearest, axis=1) > radii).all())
-
-
-def draw_camera(rng: np.random.Generator, config: Config, position_mm: np.ndarray, joints_mm: np.ndarray) -> Camera:
-    """A camera at `position_mm` that has the hand's (21, 3) world joints somewhere in its source image."""
-    source_size, intrinsics = _draw_lens(rng, config)
-    forward = unit(joints_mm.mean(0) - position_mm)
-    roll_rad = rng.normal(0, 0.12) if rng.random() < 0.85 else rng.uniform(-np.pi, np.pi)
-    aimed = rotation_about([0, 0, 1], roll_rad) @ _looking(forward).T
-    off_centre = rng.uniform(-0.35, 0.35, 2)
-    # A hand very near a wide lens must come towards the middle to stay in front of the camera.
-    for shrink in (1, 0.5, 0):
-        ray = rays_through(intrinsics, (0.5 + shrink * off_centre) * source_size)
-        rotation = _looking(ray, down=(0, 1, 0)) @ aimed
-        camera_from_world = rigid(rotation, -rotation @ position_mm)
-        in_camera_mm = transform(camera_from_world, joints_mm)
-        if in_camera_mm[:, 2].min() > 80:
-            break
-    size = config.size_px
-    if config.full_frames:
-        crop = crop_transform((np.array(source_size) - 1) / 2, size[0] / source_size[0], size)
-    else:
-        box = bounding_box(project(intrinsics, in_camera_mm))
-        # Joints lie inside the flesh, which matters when a fist makes their box small.
-        extent_px = np.maximum(box[2:], 105 * intrinsics[0, 0] / in_camera_mm[:, 2].mean())
-        zoom = (size / extent_px).min() / rng.uniform(*config.camera.crop_scale)
-        slack_px = np.abs(size / zoom - extent_px) / 2
-        crop = crop_transform(box[:2] + box[2:] / 2 + slack_px * rng.uniform(-0.55, 0.55, 2), zoom, size)
-    return Camera(size, crop @ intrinsics, camera_from_world, crop, source_size)
+    return best[1]
 
 
 def _looking(forward: np.ndarray, down: tuple[int, int, int] = (0, 0, -1)) -> np.ndarray:

@@ -37,8 +37,7 @@ def _check_splits(shares: dict[str, float]) -> dict[str, float]:
             raise ValueError("names may have only letters, digits and _")
         if share < 1 / PERIOD:
             raise ValueError(f"the share of `{name}` should be at least {1 / PERIOD}")
-    if abs(sum(shares.values()) - 1) > 1e-6:
-        raise ValueError(f"shares should add up to 1, not {sum(shares.values()):g}")
+    _check_odds(tuple(shares.values()))
     return {name: shares[name] for name in largest_first(shares)}
 
 
@@ -46,6 +45,12 @@ def _ordered(pair: tuple[float, float]) -> tuple[float, float]:
     if pair[0] > pair[1]:
         raise ValueError("should be [lowest, highest]")
     return pair
+
+
+def _check_odds(shares: tuple[float, ...]) -> tuple[float, ...]:
+    if abs(sum(shares) - 1) > 1e-9:
+        raise ValueError(f"shares should add up to 1, not {sum(shares):g}")
+    return shares
 
 
 def _number(lowest: float, highest: float) -> Any:
@@ -63,7 +68,9 @@ def _underscored(value: Any) -> Any:
 Side = Annotated[int, _number(16, 4096)]
 Size = Annotated[tuple[Side, Side], BeforeValidator(_parse_size)]
 Number = Annotated[float, _number(-1e6, 1e6)]
-Distance = Annotated[float, _number(120, 10_000)]
+Share = Annotated[float, _number(0, 1)]
+Flag = Annotated[bool, Field(strict=True)]
+Distance = Annotated[float, _number(150, 10_000)]
 FieldOfView = Annotated[float, _number(5, 140)]
 CropScale = Annotated[float, _number(0.5, 10)]
 Ita = Annotated[float, _number(*ITA_RANGE_DEG)]
@@ -80,7 +87,8 @@ class CameraConfig(_Section):
     fov_deg: Annotated[tuple[FieldOfView, FieldOfView], Ordered] = (40, 100)
     distance_mm: Annotated[tuple[Distance, Distance], Ordered] | None = None
     crop_scale: Annotated[tuple[CropScale, CropScale], Ordered] = (1.25, 1.9)
-    grey: Annotated[bool, Field(strict=True)] = False
+    grey: Flag = False
+    effects: Flag = True
 
     @model_validator(mode="after")
     def _check_intrinsics(self) -> Self:
@@ -98,11 +106,19 @@ class CameraConfig(_Section):
 class HandConfig(_Section):
     side: Literal["both", "left", "right"] = "both"
     skin_ita_deg: Annotated[tuple[Ita, Ita], Ordered] = ITA_RANGE_DEG
+    clothing: Flag = True
+
+
+class SceneConfig(_Section):
+    object_share: Share | None = None
+    lamp_share: Share = 0.5
+    people_share: Share = 0.2
+    hands: Annotated[tuple[Share, Share, Share], AfterValidator(_check_odds)] = (0.1, 0.45, 0.45)
 
 
 class CyclesConfig(_Section):
     samples: Annotated[int, _number(1, 65_536)] = 8
-    denoise: Annotated[bool, Field(strict=True)] = True
+    denoise: Flag = True
 
 
 class Config(_Section):
@@ -119,10 +135,14 @@ class Config(_Section):
     )
     motion: Annotated[tuple[Path, ...], BeforeValidator(_as_list)] = ()
     backgrounds: Path | None = None
+    hdris: Path | None = None
+    objects: Path | None = None
+    sequence_length: Annotated[int, _number(1, 2000)] = 1
     engine: Literal["auto", "raster", "cycles"] = "auto"
     shard_size: Annotated[int, _number(1, 100_000)] | None = None
     camera: CameraConfig = CameraConfig()
     hand: HandConfig = HandConfig()
+    scene: SceneConfig = SceneConfig()
     cycles: CyclesConfig = CyclesConfig()
 
     @model_validator(mode="after")
@@ -141,11 +161,18 @@ class Config(_Section):
         return self.camera.size is not None and self.size in (None, self.camera.size)
 
     @property
+    def object_share(self) -> float:
+        """A grasp takes the place of a recorded pose, which those who ask for sequences of a motion do not want."""
+        if self.scene.object_share is not None:
+            return self.scene.object_share
+        return 0.0 if self.motion and self.sequence_length > 1 else 0.5
+
+    @property
     def size_px(self) -> tuple[int, int]:
         return self.size or ((self.camera.size or (640, 480)) if self.full_frames else (256, 256))
 
 
-_PATH_KEYS = ("motion", "backgrounds")
+PATH_KEYS = ("motion", "backgrounds", "hdris", "objects")
 
 
 def load_config(path: Path | str | None = None, **overrides: Any) -> Config:
@@ -171,7 +198,7 @@ def _read_toml(path: Path) -> dict[str, Any]:
             return [beside(item) for item in value]
         return path.parent / Path(value).expanduser() if isinstance(value, str) else value
 
-    return {key: beside(value) if key in _PATH_KEYS else value for key, value in values.items()}
+    return {key: beside(value) if key in PATH_KEYS else value for key, value in values.items()}
 
 
 def _describe(error: Any) -> str:

@@ -35,7 +35,7 @@ def staged_shards(
     work_folder: Path,
 ) -> Generator[tuple[ShardPlan, Commit], None, None]:
     """In the order they finish. Closing the iterator stops the workers."""
-    with local_ray(workers, inputs.size_bytes) as ray:
+    with local_ray(workers, inputs.size_bytes()) as ray:
         actor, shared = ray.remote(num_cpus=1)(ShardMaker), ray.put(inputs)
         running: dict[Any, _Task] = {}
 

@@ -1,17 +1,18 @@
-"""A job's motion, backgrounds and lights: checked once, named without their paths, and divided among splits."""
+"""A job's inputs: checked once, named without their paths, and divided among the splits."""
 
 import hashlib
 import logging
-from collections.abc import Iterable
+import pickle
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..blender_assets.lights import bundled_hdris
-from ..hand.files import sha256_of
-from ..hand.motion import motion_files, read_motion
+from ..blender_assets.hdris import Hdri, bundled_panoramas, load_hdris
+from ..blender_assets.user_objects import UserObject, load_objects
+from ..hand.files import input_id, sha256_of
+from ..hand.motion import Motion, motion_files, read_motion
 from ..hand.skeleton import mirror
 from ..media.photos import Photo, find_photos
 from .config import Config
@@ -36,7 +37,8 @@ class SplitInputs:
     take_odds: np.ndarray  # cumulative
     photos: list[Photo]  # none: built-in backgrounds
     panoramas: list[Path]  # for built-in backgrounds
-    hdris: list[Path]
+    hdris: list[Hdri]
+    objects: list[UserObject]
 
 
 @dataclass(frozen=True)
@@ -45,39 +47,42 @@ class Inputs:
     described: dict[str, Any]  # by base name and hash, under the config's keys
     shared_between_splits: list[str]
 
-    @property
     def size_bytes(self) -> int:
-        """About how much it takes to send these to a worker."""
-        return sum(500 * len(s.photos) + sum(take.joints_mm.nbytes for take in s.takes) for s in self.splits.values())
-
-
-def input_id(path: Path, sha256: str) -> str:
-    """A name that tells files of one base name apart."""
-    return f"{path.name}@{sha256[:8]}"
+        """How much it takes to send these to a worker."""
+        return len(pickle.dumps(self))
 
 
 def load_inputs(config: Config) -> Inputs:
-    files = {sha256_of(file): file for path in config.motion for file in motion_files(path)}
-    recordings = [takes for sha256 in sorted(files) for takes in _recordings(files[sha256], sha256)]
+    files = _read_motions(config.motion)
+    recordings = [takes for file in files for takes in _recordings(*file, config.sequence_length)]
     photos = find_photos(config.backgrounds) if config.backgrounds else []
-    hdris = bundled_hdris()
+    objects = load_objects(config.objects) if config.objects else []
+    bundled, hdris = bundled_panoramas(), load_hdris(config.hdris)
+
+    # Sequences come from takes that are long enough, or failing that from the longest.
+    least = min(config.sequence_length, max((len(take.frames) for takes in recordings for take in takes), default=0))
+    recordings = [kept for takes in recordings if (kept := [take for take in takes if len(take.frames) >= least])]
+    if 0 < least < config.sequence_length:
+        log.warning(f"the longest unbroken motion has {least} frames, so sequences play it there and back")
 
     frame_counts = [sum(len(take.frames) for take in takes) for takes in recordings]
     own_recordings = divide(frame_counts, config.splits, np.random.default_rng([config.seed, 1]))
-    own_pictures = divide([1] * len(photos or hdris), config.splits, np.random.default_rng([config.seed, 2]))
+    own_pictures = divide([1] * len(photos or bundled), config.splits, np.random.default_rng([config.seed, 2]))
     splits = {}
     for name in config.splits:
         takes = [take for number in own_recordings[name] for take in recordings[number]]
         # By the root of its length: a long recording repeats itself, and should not drown the short ones.
         odds = np.cumsum([len(take.frames) ** 0.5 for take in takes])
         own_photos = [photos[number] for number in own_pictures[name]] if photos else []
-        panoramas = [] if photos else [hdris[number] for number in own_pictures[name]]
-        splits[name] = SplitInputs(takes, odds, own_photos, panoramas, hdris)
+        panoramas = [] if photos else [bundled[number] for number in own_pictures[name]]
+        splits[name] = SplitInputs(takes, odds, own_photos, panoramas, hdris, objects)
 
-    counts = {"motion": len(recordings), "backgrounds": len(photos or hdris)}
+    counts = {"motion": len(recordings), "backgrounds": len(photos or bundled)}
     described = {
-        "motion": [{"name": files[sha256].name, "sha256": sha256} for sha256 in sorted(files)],
-        "backgrounds": _describe_folder(config.backgrounds, (input_id(p.path, "") + p.sha256 for p in photos)),
+        "motion": [{"name": path.name, "sha256": sha256} for path, sha256, _ in files],
+        "backgrounds": _describe_folder(config.backgrounds, [(p.path.name, p.sha256) for p in photos]),
+        "hdris": _describe_folder(config.hdris, [(hdri.light_id, hdri.sha256) for hdri in hdris]),
+        "objects": _describe_folder(config.objects, [(thing.path.name, thing.sha256) for thing in objects]),
     }
     return Inputs(splits, described, [name for name, count in counts.items() if 0 < count < len(config.splits)])
 
@@ -103,22 +108,39 @@ def divide(sizes: list[int], shares: dict[str, float], rng: np.random.Generator)
     return divided | {names[0]: sorted(left)}
 
 
-def _recordings(path: Path, sha256: str) -> list[list[Take]]:
+def _read_motions(paths: tuple[Path, ...]) -> list[tuple[Path, str, Motion]]:
+    """The distinct files, with their hashes and in the order of those."""
+    files = {}
+    for path in (file for path in paths for file in motion_files(path)):
+        motion, sha256 = read_motion(path), sha256_of(path)
+        if path.suffix.lower() == ".gltf":
+            # Its numbers may lie in another file.
+            sha256 = hashlib.sha256(
+                b"".join([sha256.encode(), *(r.joints_mm.round(1).tobytes() for r in motion.recordings)])
+            ).hexdigest()
+        if motion.lost_frames:
+            log.warning(f"{path.name}: left out {motion.lost_frames} frames with missing joints")
+        files[sha256] = path, sha256, motion
+    return [files[sha256] for sha256 in sorted(files)]
+
+
+def _recordings(path: Path, sha256: str, motion: Motion, sequence_length: int) -> list[list[Take]]:
     """A list of takes for each recording: its two hands must land in the same split."""
-    motion = read_motion(path)
-    if motion.lost_frames:
-        log.warning(f"{path.name}: left out {motion.lost_frames} frames with missing joints")
     grouped: dict[str, list[Take]] = {}
     for recording in motion.recordings:
         motion_id = f"{input_id(path, sha256)}:{recording.name}".removesuffix(":")
         joints_mm = recording.joints_mm * mirror(recording.side).astype(np.float32)
-        grouped.setdefault(motion_id, []).append(Take(motion_id, joints_mm, recording.frames))
+        # A sequence must not jump over frames that were lost.
+        steps = np.diff(recording.frames)
+        gaps = np.flatnonzero(steps > np.median(steps)) + 1 if sequence_length > 1 and len(steps) else []
+        runs = zip(np.split(joints_mm, gaps), np.split(recording.frames, gaps), strict=True)
+        grouped.setdefault(motion_id, []).extend(Take(motion_id, *run) for run in runs)
     return list(grouped.values())
 
 
-def _describe_folder(folder: Path | None, names_and_hashes: Iterable[str]) -> dict[str, Any] | None:
+def _describe_folder(folder: Path | None, names_and_hashes: list[tuple[str, str]]) -> dict[str, Any] | None:
     if folder is None:
         return None
-    lines = list(names_and_hashes)
-    sha256 = hashlib.sha256("\n".join(lines).encode(errors="replace")).hexdigest()
-    return {"name": folder.resolve().name, "files": len(lines), "sha256": sha256}
+    listing = "".join(f"{sha256}  {name}\n" for name, sha256 in names_and_hashes)
+    sha256 = hashlib.sha256(listing.encode(errors="replace")).hexdigest()
+    return {"name": folder.resolve().name, "files": len(names_and_hashes), "sha256": sha256}

@@ -24,7 +24,18 @@ log = logging.getLogger(__name__)
 
 # A few seconds of work each, so that even a small job keeps every worker busy.
 _SHARD_SIZES = {"raster": 250, "cycles": 25}
-_LIBRARIES = ("handforge", "bpy", "numpy", "numba", "opencv-python-headless", "pillow", "imageio", "pyarrow", "ray")
+_LIBRARIES = (
+    "handforge",
+    "bpy",
+    "numpy",
+    "numba",
+    "opencv-python-headless",
+    "pillow",
+    "imageio",
+    "pyarrow",
+    "ray",
+    "trimesh",
+)
 
 
 def generate(out: Path | str, config: Config, progress: bool = True) -> Manifest:
@@ -71,6 +82,7 @@ def _new_manifest(config: Config, inputs: Inputs, engine: Engine) -> Manifest:
         "engine": engine,
         "size": list(config.size_px),
         "framing": "full" if config.full_frames else "crop",
+        "scene": resolved["scene"] | {"object_share": config.object_share},
         "shard_size": config.shard_size or _SHARD_SIZES[engine],
     }
     return Manifest(

@@ -1,12 +1,13 @@
 """A sample's KEY.json."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from ..blender_assets.scene import Frame
-from ..hand.camera import bounding_box, project
-from ..hand.parts import visibility
+from ..blender_assets.scene import Frame, Held
+from ..hand.camera import bounding_box, near_picture, project
+from ..hand.parts import PERSON, mask_value, visibility
 from ..shards.plan import key_of
 from .scenes import Shot
 
@@ -23,11 +24,35 @@ def labels_of(shot: Shot, frame: Frame, background_id: str) -> dict[str, Any]:
         "view": shot.view,
         "domain": "synthetic",
         "background_id": background_id,
-        "light_id": shot.scene.light.hdri.name,
-        "sequence_id": key_of(shot.index),
-        "frame": 0,
-        "objects": [],
+        "light_id": shot.scene.light.hdri.light_id,
+        "sequence_id": key_of(shot.sequence),
+        "frame": shot.frame,
+        "objects": list(map(_object_labels, shot.scene.objects)),
         "hands": [_hand_labels(shot, number, frame, intrinsics) for number in range(len(shot.scene.hands))],
+    }
+
+
+def without_unseen_hands(shot: Shot, frame: Frame) -> tuple[Shot, Frame]:
+    """A second hand can drift out of a sequence's picture. What shows of its arm is then just part of a person."""
+    if len(shot.scene.hands) < 2:
+        return shot, frame
+    camera, first_value = shot.scene.camera, mask_value(1)
+    joints_mm = shot.scene.hands[1].joints_3d_mm()
+    if near_picture(camera, joints_mm, 0).any() or (frame.mask > first_value).any():
+        return shot, frame
+    scene, mask = (
+        replace(shot.scene, hands=shot.scene.hands[:1]),
+        np.where(frame.mask == first_value, PERSON, frame.mask),
+    )
+    return replace(shot, scene=scene), replace(frame, mask=mask.astype(np.uint8))
+
+
+def _object_labels(held: Held) -> dict[str, Any]:
+    return {
+        "kind": held.prop.kind,
+        "size_mm": _rounded(held.prop.size_mm.astype(float), 3),
+        "camera_from_object": _rounded(held.camera_from_object, 8),
+        "mirrored": held.mirrored,
     }
 
 

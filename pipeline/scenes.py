@@ -1,24 +1,33 @@
 """Scene sampling: a pure function of the config, its inputs, the seed and a sample's index."""
 
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from itertools import groupby
 
 import numpy as np
 
+from ..blender_assets.grasps import draw_grasp
 from ..blender_assets.hand_mesh import Hand
-from ..blender_assets.scene import Light, Scene
+from ..blender_assets.outfit import draw_outfit
+from ..blender_assets.scene import Held, Scene
 from ..blender_assets.skin import draw_skin
-from ..hand.geometry import rotation_about, transform
+from ..hand.camera import Camera, near_picture
+from ..hand.geometry import transform
 from ..hand.kinematics import Poses, pose_joints
-from ..hand.prior import builtin_prior
-from ..hand.retarget import retarget
-from ..hand.skeleton import SHAPE_SIZE, Side, Skeleton
-from .arms import draw_arm
-from .cameras import View, draw_camera, draw_viewpoint
+from ..hand.skeleton import SHAPE_SIZE, Side, Skeleton, mirror
+from .arms import Arm, ArmPath, draw_arm
+from .cameras import View, draw_operator
 from .config import Config
 from .inputs import SplitInputs
+from .lighting import draw_light
+from .onlookers import Body, draw_onlooker
+from .poses import Fingers, draw_fingers, holding
 from .streams import stream
 
-_EGOCENTRIC_SHARE = 0.3
+_OTHER: dict[Side, Side] = {"left": "right", "right": "left"}
+# The crop of a sequence goes round these points of the hand frame, so that it does not jump as the fingers move.
+_REACH_MM = np.array([(0, -5, 0), (0, 165, 10), (-70, 90, 10), (70, 90, 10), (0, 100, 75)])
+_SECOND_ARM_TRIES = 25
 
 
 @dataclass(frozen=True)
@@ -26,52 +35,117 @@ class Shot:
     """A scene, and where its parts came from."""
 
     index: int
+    sequence: int
+    frame: int
     scene: Scene
     view: View
     subject_id: str
     motions: tuple[tuple[str, int], ...]  # each hand's motion id and frame
 
 
-def sample_shot(config: Config, inputs: SplitInputs, index: int) -> Shot:
-    def rng(factor: str) -> np.random.Generator:
-        return stream(config.seed, factor, index)
-
-    subject = rng("subject")
-    shape = np.clip(subject.standard_normal(SHAPE_SIZE), -2.5, 2.5)
-    either: Side = "left" if subject.random() < 0.5 else "right"
-    side = either if config.hand.side == "both" else config.hand.side
-    skin = draw_skin(subject, config.hand.skin_ita_deg)
-
-    angles_rad, motion = _draw_pose(rng("pose"), inputs, shape)
-    arm = draw_arm(rng("arm"), side, shape)
-    joints_mm = transform(
-        arm.world_from_hand, pose_joints(Skeleton.of(side, shape), Poses.in_hand_frame(angles_rad))[0]
-    )
-
-    camera_rng = rng("camera")
-    mixed: View = "egocentric" if camera_rng.random() < _EGOCENTRIC_SHARE else "third_person"
-    view = mixed if config.view == "mixed" else config.view
-    camera = draw_camera(
-        camera_rng, config, draw_viewpoint(camera_rng, config, view, arm, joints_mm.mean(0)), joints_mm
-    )
-
-    hand = Hand(side, shape, angles_rad, arm.wrist_rad, camera.camera_from_world @ arm.world_from_hand)
-    scene = Scene(camera, _draw_light(rng("light"), inputs), (hand,), skin)
-    return Shot(index, scene, view, f"{config.seed}-{index}", (motion,))
+def sample_shots(config: Config, inputs: SplitInputs, indices: Iterable[int]) -> Iterator[Shot]:
+    for number, group in groupby(indices, lambda index: index // config.sequence_length):
+        sequence = Sequence(config, inputs, number)
+        yield from (sequence.shot(index % config.sequence_length) for index in group)
 
 
-def _draw_pose(rng: np.random.Generator, inputs: SplitInputs, shape: np.ndarray) -> tuple[np.ndarray, tuple[str, int]]:
-    if not inputs.takes:
-        return builtin_prior().draw(rng), ("prior", 0)
-    take = inputs.takes[np.searchsorted(inputs.take_odds, rng.random() * inputs.take_odds[-1])]
-    row = rng.integers(len(take.frames))
-    poses = retarget(take.joints_mm[row, None], Skeleton.of("right", shape))
-    return poses.angles_rad[0], (take.motion_id, int(take.frames[row]))
+class Sequence:
+    """Everything that is drawn once for consecutive frames. A still is a sequence of one frame."""
 
+    def __init__(self, config: Config, inputs: SplitInputs, number: int) -> None:
+        self._config, self._number = config, number
+        subject = self._rng("subject")
+        self._shape = np.clip(subject.standard_normal(SHAPE_SIZE), -2.5, 2.5)
+        either: Side = "left" if subject.random() < 0.5 else "right"
+        side = either if config.hand.side == "both" else config.hand.side
+        self._skin = draw_skin(subject, config.hand.skin_ita_deg)
+        self._outfit = draw_outfit(self._rng("outfit"), config.hand.clothing)
 
-def _draw_light(rng: np.random.Generator, inputs: SplitInputs) -> Light:
-    hdri = inputs.hdris[rng.integers(len(inputs.hdris))]
-    turn = rotation_about([0, 0, 1], rng.uniform(0, 2 * np.pi))
-    tilt = rotation_about([*rng.standard_normal(2), 0], rng.normal(0, 0.3))
-    stops = rng.normal(-0.3, 0.4) + rng.normal(0, 0.09) * np.array([1, 0, -1.3]) + rng.normal(0, 0.02, 3)
-    return Light(hdri, tilt @ turn, 2**stops)
+        # The camera follows the first arm even in a picture that is to have no hand.
+        self._paths = [draw_arm(self._rng("arm"), side, self._shape)]
+        self._first = self._paths[0].at(0)
+        self._operator = draw_operator(self._rng("camera"), config, self._first)
+        self._light = draw_light(self._rng("light"), inputs.hdris, self._operator.offset_mm, config.scene.lamp_share)
+        self._fingers = [self._draw_first_fingers(inputs)]
+        self._object_roughness = self._rng("finish").uniform(0.35, 0.8) if self._fingers[0].grasp else 0.0
+        self._opening = self._camera(0, self._first)
+
+        self._count = int(self._rng("hands").choice(3, p=config.scene.hands)) if config.full_frames else 1
+        if self._count == 2:
+            second = self._draw_second_arm(_OTHER[side]) if config.hand.side == "both" else None
+            if second is None:
+                self._count = 1
+            else:
+                self._paths.append(second)
+                self._fingers.append(
+                    draw_fingers(self._rng("second pose"), inputs, self._shape, config.sequence_length)
+                )
+        self._bodies = self._draw_bodies()
+
+    def shot(self, frame: int) -> Shot:
+        arms = [self._first if path is self._paths[0] and not frame else path.at(frame) for path in self._paths]
+        camera = self._camera(frame, arms[0]) if frame else self._opening
+        hands, objects, motions = [], [], []
+        for path, arm, fingers in zip(self._paths[: self._count], arms, self._fingers, strict=False):
+            camera_from_hand = camera.camera_from_world @ arm.world_from_hand
+            hands.append(Hand(path.side, self._shape, fingers.angles_rad[frame], arm.wrist_rad, camera_from_hand))
+            motions.append((fingers.motion_id, int(fingers.motion_frames[frame])))
+            if grasp := fingers.grasp:
+                x, y = mirror(path.side)[0], 1 if path.side == "right" else -1
+                pose = camera_from_hand @ np.diag([x, 1, 1, 1]) @ grasp.hand_from_object @ np.diag([1, y, 1, 1])
+                objects.append(Held(grasp.prop, pose, path.side == "left", self._object_roughness))
+        people = tuple(body.seen_by(camera) for body in self._bodies)
+        scene = Scene(camera, self._light, tuple(hands), self._skin, self._outfit, tuple(objects), people)
+        index, subject_id = self._number * self._config.sequence_length + frame, f"{self._config.seed}-{self._number}"
+        return Shot(index, self._number, frame, scene, self._operator.view, subject_id, tuple(motions))
+
+    def _rng(self, factor: str) -> np.random.Generator:
+        return stream(self._config.seed, factor, self._number)
+
+    def _draw_first_fingers(self, inputs: SplitInputs) -> Fingers:
+        rng, length = self._rng("object"), self._config.sequence_length
+        if rng.random() < self._config.object_share:
+            return holding(draw_grasp(rng, self._shape, inputs.objects), length)
+        return draw_fingers(self._rng("pose"), inputs, self._shape, length)
+
+    def _camera(self, frame: int, arm: Arm) -> Camera:
+        points_mm = _REACH_MM
+        if self._config.sequence_length == 1:
+            skeleton = Skeleton.of(self._paths[0].side, self._shape)
+            points_mm = pose_joints(skeleton, Poses.in_hand_frame(self._fingers[0].angles_rad))[0]
+        return self._operator.camera(self._config, frame, arm, transform(arm.world_from_hand, points_mm))
+
+    def _draw_second_arm(self, side: Side) -> ArmPath | None:
+        """One whose hand is in the picture, and which stays clear of the camera, the first arm and what that holds."""
+        rng, taken = self._rng("second arm"), self._first.balls()
+        if grasp := self._fingers[0].grasp:
+            centre_mm = transform(self._first.world_from_hand, grasp.hand_from_object[:3, 3] * mirror(_OTHER[side]))
+            taken = np.vstack([taken, [*centre_mm, np.linalg.norm(grasp.prop.size_mm) / 2]])
+        taken = np.vstack([taken, [*self._first.joints_mm[0] + self._operator.offset_mm, 70]])
+        margin_mm = 0 if self._config.sequence_length == 1 else 70
+        for _ in range(_SECOND_ARM_TRIES):
+            path = draw_arm(rng, side, self._shape)
+            balls = path.at(0).balls()
+            gaps_mm = np.linalg.norm(balls[:, None, :3] - taken[:, :3], axis=-1) - balls[:, 3:] - taken[:, 3]
+            hand_mm = transform(self._opening.camera_from_world, balls[:1, :3])
+            if (
+                gaps_mm.min() > margin_mm
+                and near_picture(self._opening, hand_mm, 0)[0]
+                and hand_mm[0, 2] > 180 + 2 * margin_mm
+            ):
+                return path
+        return None
+
+    def _draw_bodies(self) -> list[Body]:
+        """The owner is there whenever a shoulder can be seen, so that no arm ends in mid-air."""
+        rng, worn, still = self._rng("people"), self._operator.view == "egocentric", self._config.sequence_length == 1
+        paths = self._paths[: self._count]
+        arms = [self._first, *(path.at(0) for path in paths[1:])]
+        shoulders_mm = transform(self._opening.camera_from_world, np.array([arm.joints_mm[3] for arm in arms]))
+        needed = self._count > 0 and near_picture(self._opening, shoulders_mm, 65 if still else 200).any()
+        wanted = rng.random() < self._config.scene.people_share
+        if needed or (wanted and not worn and rng.random() < 0.7):
+            idle = tuple(side for side in _OTHER if side not in [path.side for path in paths])
+            return [Body(np.eye(4), self._skin, self._outfit, idle, has_head=not worn)]
+        onlooker = draw_onlooker(rng, self._config, arms, self._operator.offset_mm) if wanted else None
+        return [onlooker] if onlooker else []

@@ -22,12 +22,12 @@ ROOT = Path(__file__).parent.parent
 BODIES = 600
 TRIANGLES, CASTER_TRIANGLES = 7000, 900
 # Wrist crease to fingertip is about 179 mm in women and 194 mm in men; the tip joint lies a little inside the finger.
-HAND_LENGTH_MM = {"women": 175.0, "men": 190.0, "deviation": 9.0}
+HAND_LENGTH_MM = {"women": 171.0, "men": 186.0, "deviation": 9.0}
 LOCAL_CHANGES = {
-    "r-hand-fingers-length-incr": (0.15, 0.25),
-    "r-hand-fingers-diameter-incr": (0.15, 0.3),
+    "r-hand-fingers-length-incr": (0.05, 0.25),
+    "r-hand-fingers-diameter-incr": (0.45, 0.3),
     "r-hand-fingers-distance-incr": (0.0, 0.2),
-    "measure-wrist-circ-incr": (0.15, 0.3),
+    "measure-wrist-circ-incr": (0.05, 0.3),
     "r-lowerarm-fat-incr": (0.0, 0.3),
 }
 # Recorded thumbs curl this much further towards the palm than the rig's thumbnail faces.
@@ -76,16 +76,19 @@ def smooth_arm(model: anny.Anny, arm_weight: np.ndarray) -> tuple[sp.csr_matrix,
 
 def anatomical_joints(heads: dict[str, np.ndarray], ends: np.ndarray) -> np.ndarray:
     """(N, 23, 3): the 21 joints where people label them, which is not where the rig bends; elbow; shoulder."""
-    knuckle = heads["finger3-1"]
-    joints = [heads["wrist"] + 0.13 * (knuckle - heads["wrist"])]
+    wrist, knuckle = heads["wrist"], heads["finger3-1"]
+    palm_length = np.linalg.norm(knuckle - wrist, axis=1, keepdims=True)
+    out_of_palm = unit(np.cross(heads["finger2-1"] - heads["finger5-1"], knuckle - wrist)) * palm_length
+    joints = [wrist + 0.15 * (knuckle - wrist) + 0.015 * out_of_palm]
     for finger in range(5):
         base, middle, last = (heads[f"finger{finger + 1}-{bone}"] for bone in (1, 2, 3))
         if finger:
-            base = base + 0.10 * (heads["wrist"] - base) + 0.05 * (base - knuckle)
+            base = base + 0.09 * (wrist - base) + 0.02 * (base - knuckle) + 0.03 * out_of_palm
+            middle, last = middle + 0.04 * (base - middle), last + 0.04 * (middle - last)
         else:
-            base = base + 0.22 * (heads["wrist"] - base) + 0.1 * (last - middle)
-            middle = middle + 0.16 * (last - middle)
-        joints += [base, middle, last, last + 0.84 * (ends[:, finger] - last)]
+            base = base + 0.2 * (wrist - base) + 0.1 * (middle - base) + 0.07 * (last - middle) + 0.065 * out_of_palm
+            middle, last = middle + 0.16 * (last - middle), last + 0.05 * (middle - last)
+        joints += [base, middle, last, last + 0.77 * (ends[:, finger] - last)]
     return np.stack([*joints, heads["lowerarm01"], heads["upperarm01"]], 1)
 
 

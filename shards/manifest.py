@@ -58,7 +58,7 @@ class Manifest(BaseModel):
     shards: list[ShardRecord] = []
 
     def plan(self) -> Plan:
-        return Plan(self.config["splits"], self.seed, self.config["shard_size"])
+        return Plan(self.config["splits"], self.seed, self.config["shard_size"], self.config["sequence_length"])
 
 
 def read_manifest(root: Path) -> Manifest:

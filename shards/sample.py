@@ -28,7 +28,7 @@ HAND_FIELDS = {
     "motion_id": pa.string(),
     "motion_frame": pa.int64(),
 }
-OBJECT_FIELDS = {"kind": pa.string(), "size_mm": _VECTOR, "camera_from_object": _MATRIX}
+OBJECT_FIELDS = {"kind": pa.string(), "size_mm": _VECTOR, "camera_from_object": _MATRIX, "mirrored": pa.bool_()}
 FIELDS = {
     "intrinsics": _MATRIX,
     "distortion": _VECTOR,

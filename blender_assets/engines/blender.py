@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 from ...hand.errors import HandforgeError
 from ..scene import Frame, Scene
@@ -31,6 +31,7 @@ class EngineSettings:
     denoise: bool = True
     core: int | None = None  # to pin the process to
     patience_s: float = 120.0  # for a frame, beyond a generous time for Cycles' samples
+    saves_scenes: bool = False  # Cycles answers with a .blend's bytes in place of a frame
 
 
 class BlenderFailed(HandforgeError):
@@ -137,6 +138,11 @@ class Blender:
             fault = f"ended with status {self._process.wait()}"
         log = "\n".join(self._log.read_text(errors="replace").splitlines()[-12:])
         raise BlenderFailed(f"Blender {fault}. Its log ends:\n{log}")
+
+
+def blend_file(scene: Scene) -> bytes:
+    with Blender(EngineSettings("cycles", saves_scenes=True)) as blender:
+        return cast(bytes, next(blender.render([scene])))
 
 
 def working_engine(wanted: Engine | Literal["auto"]) -> Engine:

@@ -39,7 +39,8 @@ def main() -> None:
     else:
         from .cycles import Cycles
 
-        serve(Cycles(settings.samples, settings.denoise, Path(os.environ["TMPDIR"]) / "frame.exr").render)
+        cycles = Cycles(settings.samples, settings.denoise, Path(os.environ["TMPDIR"]) / "frame.exr")
+        serve(cycles.blend_file if settings.saves_scenes else cycles.render)
     os._exit(1)
 
 

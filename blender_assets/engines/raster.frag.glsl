@@ -6,7 +6,7 @@ void main()
   vec4 clear = step(v_shadow.z, textureGather(key_map, (corner + 1.0) * key_texel));
   float lit = mix(mix(clear.w, clear.z, between.x), mix(clear.x, clear.y, between.x), between.y);
 
-  vec3 n = normalize(v_normal);
+  vec3 n = normalize(v_normal.xyz);
   float cosine = max(dot(n, key_direction), 0.0);
   float to_half = min(dot(n, v_halfway), 1.0);
   float alpha = v_albedo.w, facing = v_diffuse.w;
@@ -14,7 +14,12 @@ void main()
   float masking = 2.0 * mix(2.0 * cosine * facing, cosine + facing, alpha);
   float gloss = alpha * alpha * v_specular.w / (lobe * lobe * masking);
 
-  vec3 radiance = v_albedo.rgb * v_diffuse.rgb + v_specular.rgb + key_radiance * (lit * cosine) * (v_albedo.rgb + gloss);
+  vec4 maps = texture(maps_texture, v_uv);
+  vec3 albedo = mix(v_albedo.rgb, nail_albedo, maps.a) * exp((pigments * vec4(maps.rgb, 1.0)).rgb);
+  /* The rest of the key has scattered under the skin, and is in v_diffuse. */
+  vec3 unscattered = v_normal.w * (1.0 - SCATTERED_SHARE * v_shadow.w);
+  vec3 key = key_radiance * (lit * cosine);
+  vec3 radiance = albedo * (v_diffuse.rgb + key * unscattered) + v_specular.rgb + key * gloss;
   /* The square root spends 8 bits about as sRGB does. */
   colour = vec4(sqrt(max(radiance, 0.0)), v_mask);
 }

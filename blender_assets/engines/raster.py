@@ -5,6 +5,7 @@ depth, exactly; a tent over the nine samples of a pixel is its colour and alpha.
 """
 
 from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,13 +16,24 @@ import numpy as np
 from ...hand.camera import Camera, Size
 from ...hand.jit import kernel
 from ...media.colour import SRGB_FROM_LINEAR
+from ..assembly import scene_surface
 from ..lights import scene_lamps
 from ..scene import Frame, Scene
-from ..surface import NEAR_MM, picture_window, scene_surface
-from .vertex_light import REFLECTANCE, light_vertices
+from ..surface import NEAR_MM, picture_window
+from .maps import maps_image, pigment_matrix
+from .vertex_light import REFLECTANCE, SCATTERED_SHARE, light_vertices
 
-_ATTRIBUTES = {"position": 3, "normal": 3, "albedo": 3, "material": 2, "diffuse": 3, "specular": 3, "shadow": 3}
-_VARYINGS = {"v_albedo": 4, "v_diffuse": 4, "v_specular": 4, "v_normal": 3, "v_halfway": 3, "v_shadow": 3}
+_ATTRIBUTES = {
+    "position": 3,
+    "normal": 3,
+    "albedo": 3,
+    "uv": 2,
+    "material": 3,
+    "diffuse": 3,
+    "specular": 3,
+    "shadow": 3,
+}
+_VARYINGS = {"v_albedo": 4, "v_diffuse": 4, "v_specular": 4, "v_normal": 4, "v_halfway": 3, "v_shadow": 4, "v_uv": 2}
 
 
 def with_context(serve: Callable[[Callable[[Scene], Frame]], None]) -> None:
@@ -58,8 +70,8 @@ class _Raster:
         lamps, _ = scene_lamps(scene)
         light = light_vertices(surface, lamps, camera)
         vertices = gpu.types.GPUVertBuf(self._format, len(surface.vertices_mm))
-        material = np.stack([surface.roughness, surface.mask_values], 1)
-        values = (surface.vertices_mm, surface.normals, surface.albedo, material)
+        material = np.stack([surface.roughness, surface.mask_values, surface.skin], 1)
+        values = (surface.vertices_mm, surface.normals, surface.albedo, surface.uv, material)
         for name, value in zip(
             _ATTRIBUTES, (*values, light.diffuse, light.specular, light.key_coordinates), strict=True
         ):
@@ -83,7 +95,12 @@ class _Raster:
             self._shader.uniform_float("key_direction", lamps.directions[0].tolist())
             self._shader.uniform_float("key_radiance", (lamps.irradiance[0] / np.pi).tolist())
             self._shader.uniform_float("key_texel", (1 / key_map.width, 1 / key_map.height))
+            self._shader.uniform_float(
+                "pigments", np.r_[pigment_matrix(scene.skin), np.zeros((1, 4))].T.ravel().tolist()
+            )
+            self._shader.uniform_float("nail_albedo", scene.skin.nail_albedo.tolist())
             self._shader.uniform_sampler("key_map", key_map)
+            self._shader.uniform_sampler("maps_texture", _maps_texture(scene.skin.texture))
             gpu.types.GPUBatch(type="TRIS", buf=vertices, elem=indices).draw(self._shader)
             self._target.read_color(*region, 4, 0, "UBYTE", data=self._colour)
             self._target.read_depth(*region, data=self._depth)
@@ -104,6 +121,11 @@ class _Raster:
             self._size = size
 
 
+@cache
+def _maps_texture(variant: int) -> Any:
+    return gpu.texture.from_image(maps_image(variant))
+
+
 def _shader() -> Any:
     info, between = gpu.types.GPUShaderCreateInfo(), gpu.types.GPUStageInterfaceInfo("between")
     for slot, (name, length) in enumerate(_ATTRIBUTES.items()):
@@ -117,7 +139,11 @@ def _shader() -> Any:
     info.push_constant("VEC3", "key_direction")
     info.push_constant("VEC3", "key_radiance")
     info.push_constant("VEC2", "key_texel")
+    info.push_constant("MAT4", "pigments")
+    info.push_constant("VEC3", "nail_albedo")
     info.sampler(0, "FLOAT_2D", "key_map")
+    info.sampler(1, "FLOAT_2D", "maps_texture")
+    info.define("SCATTERED_SHARE", f"vec3{tuple(SCATTERED_SHARE.tolist())}")
     info.define("REFLECTANCE", str(REFLECTANCE))
     info.vertex_source(Path(__file__).with_name("raster.vert.glsl").read_text())
     info.fragment_source(Path(__file__).with_name("raster.frag.glsl").read_text())

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...hand.camera import Camera, in_picture
+from ...hand.camera import Camera, near_picture
 from ...hand.geometry import unit
 from ...hand.jit import kernel
 from ..lights import Lamps
+from ..skin import SCATTER_MM
 from ..surface import IOR, Surface
 from .shadow_maps import draw_far_sides, into_map
 
@@ -17,6 +18,10 @@ _SOFT_TEXEL_MM, _SOFT_SIDE = 4.0, 256
 _KEY_TEXEL_MM, _KEY_SIDE = 1.0, 768
 # A point is in shadow from this far before the far side of what shades it, so that touching fingers leak no light.
 _LEAD_MM = 1.5
+# Scattering under the skin: the share of each colour of the key that it blurs, over what distance and what angle.
+SCATTERED_SHARE = (0.8 * SCATTER_MM / SCATTER_MM.max()).astype(np.float32)
+_SCATTER_TAPS_MM = SCATTER_MM.max() * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
+_SCATTER_SPREAD = 0.18
 f32 = np.float32
 
 
@@ -29,48 +34,56 @@ class VertexLight:
 
 
 def light_vertices(surface: Surface, lamps: Lamps, camera: Camera) -> VertexLight:
+    """Soft shadows fall on the foreground only: maps that also covered a body would be coarse or slow."""
     points, normals = np.ascontiguousarray(surface.vertices_mm.T), np.ascontiguousarray(surface.normals.T)
-    count, lamp_count = points.shape[1], len(lamps.directions)
-    focus, extent_mm = _in_view(surface, camera)
-    soft_texel_mm = max(_SOFT_TEXEL_MM, extent_mm / (_SOFT_SIDE - 12))
-    key_texel_mm = max(_KEY_TEXEL_MM, extent_mm / (_KEY_SIDE - 12))
+    count, lamp_count, near = points.shape[1], len(lamps.directions), surface.foreground
+    seen = _in_view(surface, camera)
+    near_seen = seen[seen < near]
+    key_texel_mm = max(_KEY_TEXEL_MM, _extent_mm(surface, seen) / (_KEY_SIDE - 12))
+    soft_texel_mm = max(_SOFT_TEXEL_MM, _extent_mm(surface, near_seen) / (_SOFT_SIDE - 12))
     bases = _map_bases(lamps.directions, np.array([key_texel_mm] + [soft_texel_mm] * (lamp_count - 1)))
 
-    lit, blocker = np.empty((lamp_count, count), f32), np.empty((lamp_count, count), np.int32)
+    lit, blocker = np.ones((lamp_count, count), f32), np.zeros((lamp_count, count), np.int32)
     depth, owner = np.empty(_KEY_SIDE**2, f32), np.zeros(_KEY_SIDE**2, np.uint32)
     mapped = np.empty_like(points)
-    # The key comes last, so that its map is the one left in the buffers.
-    for lamp in reversed(range(lamp_count)):
-        side, triangles = (_SOFT_SIDE, surface.casters) if lamp else (_KEY_SIDE, surface.triangles)
-        width, height = into_map(points, bases[lamp], focus, side, mapped)
-        draw_far_sides(mapped, triangles, width, height, depth, owner)
-        _lift(normals, bases[lamp], f32(0.4 * soft_texel_mm if lamp else key_texel_mm), mapped)
-        _look_up(mapped, width, height, depth, owner, lit[lamp], blocker[lamp])
+    for lamp in range(1, lamp_count if len(near_seen) else 0):
+        width, height = into_map(points, bases[lamp], near_seen, _SOFT_SIDE, mapped)
+        draw_far_sides(mapped, surface.casters, width, height, depth, owner)
+        _lift(normals, bases[lamp], f32(0.4 * soft_texel_mm), mapped)
+        _look_up(mapped, f32(0), f32(0), width, height, depth, owner, lit[lamp, :near], blocker[lamp])
+
+    # The key's shadow at a vertex is blurred, for the light that spreads under the skin before it comes out.
+    width, height = into_map(points, bases[0], seen, _KEY_SIDE, mapped)
+    draw_far_sides(mapped, surface.triangles, width, height, depth, owner)
+    _lift(normals, bases[0], f32(key_texel_mm), mapped)
+    taps = np.empty((4, count), f32)
+    for tap, (x, y) in zip(taps, (_SCATTER_TAPS_MM / key_texel_mm).astype(f32), strict=True):
+        _look_up(mapped, x, y, width, height, depth, owner, tap, blocker[0])
+    lit[0] = taps.mean(0)
 
     table = np.c_[lamps.directions, lamps.irradiance / np.pi, lamps.spread, lamps.solid_angle / np.pi].astype(f32)
-    views = -points / np.sqrt((points * points).sum(0))
+    table[0, 6] = _SCATTER_SPREAD
+    views = -points / np.sqrt(np.einsum("iv,iv->v", points, points))
     facing, gloss = np.empty_like(lit), np.empty_like(lit)
     _respond(normals, views, surface.roughness, table, facing, gloss)
-    received = facing * lit
-    diffuse = received[1:].T @ table[1:, 3:6]
-    leaving = (diffuse + received[0, :, None] * table[0, 3:6]) * surface.albedo
-    _bounce(facing, lit, blocker, table, leaving, diffuse)
-    specular = (gloss[1:] * lit[1:]).T @ table[1:, 3:6]
-    return VertexLight(diffuse, specular, depth[: width * height].reshape(height, width), mapped.T)
+    received, radiance = facing * lit, table[:, 3:6]
+    diffuse, key = received[1:].T @ radiance[1:], np.outer(received[0], radiance[0])
+    _bounce(facing, lit, blocker, table, (diffuse + key) * surface.albedo, diffuse[:near])
+    diffuse += key * np.outer(surface.skin, SCATTERED_SHARE)
+    gloss *= lit
+    return VertexLight(diffuse, gloss[1:].T @ radiance[1:], depth[: width * height].reshape(height, width), mapped.T)
 
 
-def _in_view(surface: Surface, camera: Camera) -> tuple[np.ndarray, float]:
-    """Vertices that span what is in the picture or near it, and their extent."""
-    corners = surface.casters[:, 0]
-    points = surface.vertices_mm.take(corners, 0)
-    # Each point is moved 50 mm towards the middle of the picture: triangles that only reach into it count too.
-    middle = (np.array(camera.size_px) / 2 - camera.intrinsics[:2, 2]) / camera.intrinsics.diagonal()[:2]
-    z = np.maximum(points[:, 2:], 1)
-    off_middle = points[:, :2] - middle * z
-    nearer = (off_middle - np.clip(off_middle, -50, 50)) / z * camera.intrinsics.diagonal()[:2]
-    seen = in_picture(nearer + np.array(camera.size_px) / 2, camera.size_px) & (points[:, 2] > -50)
-    seen[0] |= not seen.any()
-    return corners[seen], float(np.linalg.norm(np.ptp(points[seen], axis=0)))
+def _in_view(surface: Surface, camera: Camera) -> np.ndarray:
+    """Vertices that span what is in the picture or near it; at least one."""
+    # The margin takes in triangles that only reach into the picture.
+    seen = 5 * np.flatnonzero(near_picture(camera, surface.vertices_mm[::5], 50))
+    return seen if len(seen) else np.zeros(1, int)
+
+
+def _extent_mm(surface: Surface, vertices: np.ndarray) -> float:
+    points = surface.vertices_mm.take(vertices, 0).T.copy()
+    return float(np.linalg.norm(np.ptp(points, axis=1))) if len(vertices) else 0.0
 
 
 def _map_bases(directions: np.ndarray, texel_mm: np.ndarray) -> np.ndarray:
@@ -92,12 +105,20 @@ def _lift(normals: np.ndarray, basis: np.ndarray, offset_mm: np.float32, mapped:
 
 @kernel
 def _look_up(
-    mapped: np.ndarray, width: int, height: int, depth: np.ndarray, owner: np.ndarray, lit: np.ndarray, by: np.ndarray
+    mapped: np.ndarray,
+    dx: np.float32,
+    dy: np.float32,
+    width: int,
+    height: int,
+    depth: np.ndarray,
+    owner: np.ndarray,
+    lit: np.ndarray,
+    by: np.ndarray,
 ) -> None:
-    """The lit share of the four texels round each point, and a vertex of what shades it."""
+    """The lit share of the four texels round each point, moved by (dx, dy), and a vertex of what shades it."""
     for v in range(len(lit)):
-        x = min(max(mapped[0, v], f32(0)), f32(width - 1.01))
-        y = min(max(mapped[1, v], f32(0)), f32(height - 1.01))
+        x = min(max(mapped[0, v] + dx, f32(0)), f32(width - 1.01))
+        y = min(max(mapped[1, v] + dy, f32(0)), f32(height - 1.01))
         column, row, z = np.int32(x), np.int32(y), mapped[2, v]
         right, down = x - f32(column), y - f32(row)
         a = np.uint64(row * width + column)

@@ -11,7 +11,7 @@ from running import needs_blender
 from handforge.blender_assets.engines.blender import Blender, BlenderFailed, EngineSettings
 from handforge.pipeline.config import load_config
 from handforge.pipeline.inputs import load_inputs
-from handforge.pipeline.scenes import sample_shot
+from handforge.pipeline.scenes import sample_shots
 
 
 @pytest.fixture(scope="module")
@@ -19,7 +19,7 @@ def scenes():
     needs_blender()
     config = load_config(samples=8, seed=11, size=96)
     inputs = load_inputs(config).splits["train"]
-    return [sample_shot(config, inputs, index).scene for index in range(8)]
+    return [shot.scene for shot in sample_shots(config, inputs, range(8))]
 
 
 def render(scenes, *settings):

@@ -57,6 +57,6 @@ def test_a_damaged_photo_is_named_before_any_work(tmp_path, kept):
 @pytest.mark.parametrize("size", [(1, 1), (3, 900), (2000, 1500)])
 def test_any_photo_gives_a_crop_of_the_asked_size(tmp_path, size):
     Image.new("RGB", size, (200, 30, 90)).save(tmp_path / "a.png")
-    crop = PhotoCropper((80, 50)).crop(np.random.default_rng(0), find_photos(tmp_path)[0])
+    crop = PhotoCropper((80, 50)).crop(np.random.default_rng(0), find_photos(tmp_path)[0], (80, 50))
     assert crop.shape == (50, 80, 3)
     assert np.abs(crop.astype(int) - (200, 30, 90)).max() <= 2

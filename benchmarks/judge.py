@@ -1,0 +1,68 @@
+"""MediaPipe as an outside judge: does it see a hand in our samples, and are its joints where ours are?
+
+python benchmarks/judge.py [DATASET] [--peer .peers/mediapipe/bin/python] [--sheet missed.png]
+
+Without a dataset it makes 4,000 samples with the defaults. Samples with an object are left out.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+from pathlib import Path
+
+import numpy as np
+from common import real_inputs
+from PIL import Image
+
+from handforge.hand.geometry import unit
+from handforge.hand.skeleton import JOINT_NAMES
+from handforge.media.draw import grid, save_picture
+from handforge.pipeline.config import load_config
+from handforge.pipeline.job import generate
+from handforge.shards.reader import read_samples
+from handforge.shards.sample import Sample
+
+
+def mediapipe_joints(python: Path, samples: list[Sample]) -> dict[str, list[list[float]]]:
+    with tempfile.TemporaryDirectory() as folder:
+        for sample in samples:
+            Image.fromarray(sample.image).save(Path(folder, f"{sample.key}.png"), compress_level=0)
+        command = [python, Path(__file__).with_name("mediapipe_peer.py"), folder]
+        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
+
+
+def report(samples: list[Sample], found: dict[str, list[list[float]]]) -> None:
+    """An offset is MediaPipe's joint less ours, along wrist to middle knuckle, over the longer side of the box."""
+    offsets, errors = [], []
+    for sample in (sample for sample in samples if sample.key in found):
+        [hand] = sample.labels["hands"]
+        ours = np.array(hand["joints_2d_px"])
+        difference = 100 * (found[sample.key] - ours) / max(hand["bbox_px"][2:])
+        offsets.append(difference @ unit(ours[9] - ours[0]))
+        errors.append(np.linalg.norm(difference, axis=1).mean())
+    print(f"found the hand in {len(found) / len(samples):.1%} of {len(samples)} samples")
+    print(f"median distance between its joints and ours: {np.median(errors):.1f}% of the box")
+    medians = np.median(offsets, axis=0)
+    print(f"median signed offset, % of the box: largest {np.abs(medians).max():.2f}")
+    print(", ".join(f"{name} {median:+.1f}" for name, median in zip(JOINT_NAMES, medians, strict=True)))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("dataset", type=Path, nargs="?")
+    parser.add_argument("--peer", type=Path, default=Path(".peers/mediapipe/bin/python"))
+    parser.add_argument("--sheet", type=Path, help="of samples in which it finds no hand")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        if arguments.dataset is None:
+            generate(scratch, load_config(samples=4000, backgrounds=real_inputs().get("backgrounds")), progress=False)
+        samples = [sample for sample in read_samples(arguments.dataset or scratch) if not sample.labels["objects"]]
+    found = mediapipe_joints(arguments.peer, samples)
+    report(samples, found)
+    if arguments.sheet:
+        save_picture(grid([sample.image for sample in samples if sample.key not in found][:64], 8), arguments.sheet)
+
+
+if __name__ == "__main__":
+    main()

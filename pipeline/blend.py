@@ -1,0 +1,30 @@
+"""Save one sample of a dataset as a .blend."""
+
+from pathlib import Path
+
+from ..blender_assets.engines.blender import blend_file
+from ..hand.errors import HandforgeError
+from ..hand.files import replacing
+from ..shards.manifest import read_manifest
+from .config import PATH_KEYS, load_config
+from .inputs import load_inputs
+from .scenes import sample_shots
+
+
+def save_blend(dataset: Path | str, index: int, out: Path | str, **paths: Path | list[Path]) -> None:
+    """Sample the scene again. `paths` are the `motion`, `hdris` and `objects` that the dataset was made with."""
+    manifest = read_manifest(Path(dataset))
+    if not 0 <= index < manifest.samples:
+        raise HandforgeError(f"{dataset} has samples 0 to {manifest.samples - 1}, and no {index}")
+    settings = {key: value for key, value in manifest.config.items() if key not in PATH_KEYS}
+    config = load_config(samples=manifest.samples, **settings, **paths)
+    inputs = load_inputs(config)
+    for key in ("motion", "hdris", "objects"):
+        if inputs.described[key] != (used := manifest.config[key]):
+            names = ", ".join(entry["name"] for entry in (used if isinstance(used, list) else [used]) if entry)
+            raise HandforgeError(
+                f"{dataset} was made with " + (f"--{key} {names}: give the same" if names else f"no --{key}")
+            )
+    [shot] = sample_shots(config, inputs.splits[manifest.plan().split_of(index)], [index])
+    with replacing(Path(out)) as file:
+        file.write(blend_file(shot.scene))

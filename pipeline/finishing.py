@@ -1,0 +1,64 @@
+"""From a rendered frame to the finished picture: object texture, background, camera effects."""
+
+import cv2
+import numpy as np
+
+from ..blender_assets.scene import Frame
+from ..hand.camera import Size, project
+from ..hand.files import input_id
+from ..media.backgrounds import PhotoCropper, clutter, panorama_view
+from ..media.colour import draw_colour, to_srgb
+from ..media.composite import composite, textured, tinted
+from ..media.effects import apply_effects, blurred, draw_effects
+from .config import Config
+from .inputs import SplitInputs
+from .scenes import Shot
+from .streams import stream
+
+_TEXTURE_PX, _TEXTURE_MM = 128, 110
+
+
+class Finisher:
+    """All but the noise is drawn per sequence, so it stays the same from frame to frame."""
+
+    def __init__(self, config: Config) -> None:
+        self._config, self._cropper = config, PhotoCropper(config.size_px)
+
+    def picture(self, inputs: SplitInputs, shot: Shot, frame: Frame) -> tuple[np.ndarray, str]:
+        """The picture, and its background's id."""
+        config, rgba = self._config, frame.rgba
+        background, background_id = self._backdrop(stream(config.seed, "background", shot.sequence), inputs, shot)
+        if shot.scene.objects:
+            rgba = textured(rgba, frame.mask, self._object_texture(inputs, shot))
+        if config.camera.effects:
+            effects = draw_effects(stream(config.seed, "effects", shot.sequence))
+            image = composite(tinted(rgba, background, effects.tint), blurred(background, effects.background_blur_px))
+            image = apply_effects(image, effects, stream(config.seed, "noise", shot.index))
+        else:
+            image = composite(rgba, background)
+        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if config.camera.grey else image, background_id
+
+    def _backdrop(
+        self, rng: np.random.Generator, inputs: SplitInputs, shot: Shot, size: Size | None = None
+    ) -> tuple[np.ndarray, str]:
+        size = size or self._config.size_px
+        if inputs.photos:
+            photo = inputs.photos[rng.integers(len(inputs.photos))]
+            return self._cropper.crop(rng, photo, size), input_id(photo.path, photo.sha256)
+        if rng.random() < 0.35:
+            return clutter(rng, size), f"clutter-{shot.subject_id}"
+        panorama = inputs.panoramas[rng.integers(len(inputs.panoramas))]
+        return panorama_view(rng, panorama, size), panorama.name
+
+    def _object_texture(self, inputs: SplitInputs, shot: Shot) -> np.ndarray:
+        """A plain colour, or one more backdrop of this split, pinned to the object so that it moves with it."""
+        rng, camera = stream(self._config.seed, "texture", shot.sequence), shot.scene.camera
+        if rng.random() < 0.35:
+            texture = np.tile(to_srgb(draw_colour(rng) / 0.8), (2, 2, 1))
+        else:
+            texture, _ = self._backdrop(rng, inputs, shot, (_TEXTURE_PX, _TEXTURE_PX))
+        centre_mm = shot.scene.objects[0].camera_from_object[:3, 3]
+        zoom = camera.intrinsics[0, 0] / max(centre_mm[2], 50) * _TEXTURE_MM / _TEXTURE_PX
+        x, y = project(camera.intrinsics, np.maximum(centre_mm, (-np.inf, -np.inf, 50))) - zoom * _TEXTURE_PX / 2
+        placing = np.array([[zoom, 0, x], [0, zoom, y]])
+        return cv2.warpAffine(texture, placing, camera.size_px, borderMode=cv2.BORDER_REFLECT)

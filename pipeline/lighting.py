@@ -1,0 +1,28 @@
+"""Draw a scene's light."""
+
+import numpy as np
+
+from ..blender_assets.hdris import Hdri
+from ..blender_assets.scene import Lamp, Light
+from ..hand.geometry import rotation_about, unit
+
+_WARM = np.array([1, 0, -1.3])
+
+
+def draw_light(rng: np.random.Generator, hdris: list[Hdri], towards_camera: np.ndarray, lamp_share: float) -> Light:
+    hdri = hdris[int(rng.random() * len(hdris))]
+    turn = rotation_about([0, 0, 1], rng.uniform(0, 2 * np.pi))
+    tilt = rotation_about([*rng.standard_normal(2), 0], rng.normal(0, 0.3))
+    # Now and then the camera has metered for the background, and the hand is burnt out or nearly a silhouette.
+    stops = rng.normal(-0.15, 0.3) + rng.choice([0, rng.uniform(0.6, 1.4), -rng.uniform(1, 3)], p=[0.92, 0.04, 0.04])
+    gain = 2 ** (stops + rng.normal(0, 0.06) * _WARM + rng.normal(0, 0.015, 3))
+    count = (rng.random() < lamp_share) * rng.integers(1, 3)
+    return Light(hdri, tilt @ turn, tuple(_draw_lamp(rng, unit(towards_camera)) for _ in range(count)), gain)
+
+
+def _draw_lamp(rng: np.random.Generator, towards_camera: np.ndarray) -> Lamp:
+    """Mostly from above and from the camera's side, as rooms are lit; at times a flash."""
+    scatter = 0.15 if rng.random() < 0.15 else 0.75
+    direction = unit(towards_camera + scatter * (rng.standard_normal(3) + np.array([0, 0, 0.9])))
+    irradiance = 4 * 2 ** (rng.uniform(-1, 2) + rng.normal(0, 0.2) * _WARM)
+    return Lamp(direction, irradiance, np.radians(rng.uniform(0.5, 4)))
