@@ -40,7 +40,7 @@ def hand_pieces(hand: Hand, first_value: int, skin: Skin, outfit: Outfit) -> Ite
     if (ring := outfit.ring) and ring.side == hand.side:
         finger_mm = _rings(mesh.vertices_mm, asset["finger_corners"][ring.finger], asset["finger_weights"][ring.finger])
         value = first_value + THUMB + 1 + ring.finger
-        yield tube(_band(*finger_mm, 1.5), mask_values=value, albedo=ring.colour, roughness=0.35)
+        yield tube(_band(finger_mm[0], finger_mm[1], 1.5), mask_values=value, albedo=ring.colour, roughness=0.35)
 
 
 def idle_arm_pieces(hand: Hand, skin: Skin, outfit: Outfit) -> Iterator[Piece]:

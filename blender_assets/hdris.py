@@ -25,6 +25,7 @@ class Hdri:
     light_id: str
     sha256: str
     radiance: np.ndarray = field(compare=False)  # (128, 256, 3) float16, of mean luminance 1
+    azimuth_rad: float  # of the side that most of its light comes from
 
 
 def bundled_panoramas() -> list[Path]:
@@ -47,7 +48,11 @@ def load_hdris(folder: Path | None = None) -> list[Hdri]:
 
 def _shrunk(path: Path) -> Hdri:
     radiance, sha256 = cv2.resize(read_panorama(path), HDRI_SIZE, interpolation=cv2.INTER_AREA), sha256_of(path)
-    mean = np.average(radiance.reshape(-1, 3) @ LUMINANCE, weights=texel_directions(HDRI_SIZE)[1])
+    directions, solid_angle = texel_directions(HDRI_SIZE)
+    power = radiance.reshape(-1, 3) @ LUMINANCE * solid_angle
+    mean, (x, y, _) = power.sum() / (4 * np.pi), power @ directions
     if mean <= 0:
         raise HandforgeError(f"the HDRI {path} is black")
-    return Hdri(input_id(path, sha256), sha256, np.minimum(radiance / mean, 60_000).astype(np.float16))
+    return Hdri(
+        input_id(path, sha256), sha256, np.minimum(radiance / mean, 60_000).astype(np.float16), float(np.arctan2(y, x))
+    )

@@ -44,7 +44,7 @@ def scene_lamps(scene: Scene) -> tuple[Lamps, np.ndarray]:
     share = 0.1 + 0.6 * (np.sin(phase) + (np.pi - phase) * np.cos(phase)) / np.pi
     metered = share @ irradiance / np.pi
     brightness = metered @ LUMINANCE
-    gain = scene.light.gain / brightness / (metered / brightness + 0.02) ** 0.8
+    gain = scene.light.gain / brightness / (metered / brightness + 0.02) ** 0.9
     return Lamps(directions[order], irradiance[order] * gain, spread[order], solid_angle[order]), gain
 
 

@@ -56,7 +56,7 @@ def draw_outfit(rng: np.random.Generator, dressed: bool = True) -> Outfit:
     cut = (rng.uniform(4, 11), int(rng.integers(2**31)))
     if not dressed:
         return Outfit(*body, None, *cut)
-    if rng.random() < 0.04:
+    if rng.random() < 0.01:
         return Outfit(*body, cuff, *cut, glove=_GLOVES[rng.integers(len(_GLOVES))])
     ring_side, watch_side = ("left" if chance < 0.65 else "right" for chance in rng.random(2))
     ring = Ring(ring_side, int(rng.choice([0, 1, 2, 2, 2, 2, 3])), _METALS[rng.choice([0, 0, 1, 1, 2])])  # type: ignore[arg-type]

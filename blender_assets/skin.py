@@ -9,7 +9,7 @@ from .textures import VARIANTS
 
 # Skin lies along one curve in CIELAB. Rows: individual typology angle (ITA) in degrees, a*, b*.
 _LOCUS = np.array(
-    [(-70, 8, 8.5), (-55, 10.5, 12), (-30, 13, 17), (0, 14, 20), (20, 13, 19.5), (41, 11.5, 16.5), (70, 9, 10)]
+    [(-70, 9.5, 8.5), (-55, 12.5, 12), (-30, 15.5, 16.5), (0, 17, 19), (20, 16.5, 18.5), (41, 15, 16), (70, 12, 10)]
 )
 # Dermatology's six bands: dark, brown, tan, intermediate, light, very light.
 BAND_EDGES_DEG = (-68, -30, 10, 28, 41, 55, 68)
@@ -37,17 +37,19 @@ def draw_skin(rng: np.random.Generator, ita_range_deg: tuple[float, float]) -> S
     band = rng.uniform(*np.interp(ita_range_deg, BAND_EDGES_DEG, steps))
     ita_deg = round(float(np.interp(band, steps, BAND_EDGES_DEG)), 2)
     a, b = (np.interp(ita_deg, _LOCUS[:, 0], _LOCUS[:, column]) for column in (1, 2))
-    a, b = a * rng.uniform(0.75, 1.3), b * rng.uniform(0.87, 1.13)
+    a, b = a * rng.uniform(0.8, 1.25), b * rng.uniform(0.9, 1.17)
     lightness = 50 + b * np.tan(np.radians(ita_deg))
     albedo = linear_from_lab([lightness, a, b])
 
     # Palms and nail beds have little melanin in anyone, so they stand out more the darker the skin.
     palm_lightness = lightness + max(3, (70 - lightness) * rng.uniform(0.35, 0.6))
-    palm = linear_from_lab([palm_lightness, (a + 12) / 2, 0.45 * b + 0.5 * min(b + 4, 16)])
-    nail = linear_from_lab([palm_lightness + rng.uniform(1, 6), rng.uniform(11, 17), rng.uniform(7, 13)])
+    palm = linear_from_lab([palm_lightness, (a + 16) / 2, 0.45 * b + 0.5 * np.minimum(b + 4, 16)])
+    nail = linear_from_lab(
+        [(lightness + 3 * palm_lightness) / 4 + rng.uniform(0, 5), rng.uniform(14, 21), rng.uniform(8, 14)]
+    )
     polish = _POLISHES[rng.integers(len(_POLISHES))]
-    blood = -np.array([0.02, 0.2, 0.19]) * rng.uniform(0.6, 1.4)
-    shade = -np.array([0.95, 1.15, 1.15]) * rng.uniform(0.7, 1.4)
+    blood = -np.array([0.0, 0.2, 0.17]) * rng.uniform(0.6, 1.2)
+    shade = -np.array([0.85, 1.15, 1.15]) * rng.uniform(0.5, 1.05)
     pigments = np.array([np.log(albedo / palm), blood, shade]).T
-    nail = polish if rng.random() < 0.08 else nail
-    return Skin(ita_deg, albedo, nail, pigments, rng.uniform(0.48, 0.7), int(rng.integers(VARIANTS)))
+    nail = polish if rng.random() < 0.05 else nail
+    return Skin(ita_deg, albedo, nail, pigments, rng.uniform(0.44, 0.62), int(rng.integers(VARIANTS)))

@@ -57,7 +57,7 @@ def clutter(rng: np.random.Generator, size: Size) -> np.ndarray:
     palette = np.clip(grey + rng.normal(0, rng.uniform(8, 60), (6, 3)), 0, 255)
     image: np.ndarray = np.empty((*size[::-1], 3), np.uint8)
     cv2.rectangle(image, (0, 0), size, palette[0].tolist(), cv2.FILLED)
-    count = rng.integers(4, 50)
+    count = max(rng.integers(-18, 50), 0)  # none is a plain wall
     radii = np.sort(max(size) * 0.5 * 0.04 ** rng.random(count))[::-1]
     colours = (palette[rng.integers(6, size=count)] * rng.uniform(0.7, 1.2, (count, 1))).tolist()
     for radius, colour, (x, y, aspect, turn, kind) in zip(radii, colours, rng.random((count, 5)), strict=True):

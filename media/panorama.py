@@ -35,7 +35,7 @@ def _read_exr(path: Path) -> np.ndarray:
 
 
 def _read_radiance(path: Path) -> np.ndarray:
-    return cv2.cvtColor(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED), cv2.COLOR_BGR2RGB)  # type: ignore[arg-type]
+    return cv2.cvtColor(cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_UNCHANGED), cv2.COLOR_BGR2RGB)
 
 
 def texel_directions(size: Size) -> tuple[np.ndarray, np.ndarray]:

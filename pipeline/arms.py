@@ -49,7 +49,7 @@ class ArmPath:
         return Arm(wrist_rad, world_from_hand, transform(world_from_hand, joints_mm))
 
 
-def draw_arm(rng: np.random.Generator, side: Side, shape: np.ndarray) -> ArmPath:
+def draw_arm(rng: np.random.Generator, side: Side, shape: np.ndarray, holding: bool = False) -> ArmPath:
     """An arm held somewhere in front of the body: reaching, raised to show the hand, or across the chest."""
     while True:
         upper_arm, forearm = unit(
@@ -57,7 +57,8 @@ def draw_arm(rng: np.random.Generator, side: Side, shape: np.ndarray) -> ArmPath
         )
         x, y, _ = (290 * upper_arm + np.outer([250, 420], forearm)).T
         clear_of_body = ((y > 250) | ((x > 110) & (y > 50))).all() and upper_arm[0] + 0.5 * upper_arm[1] > 0.1
-        if clear_of_body and 0.2 < np.arccos(upper_arm @ forearm) < WRIST_LIMITS_RAD[3, 1]:
+        # A long thing in the hand would reach the upper arm of a folded elbow.
+        if clear_of_body and 0.2 < np.arccos(upper_arm @ forearm) < (np.pi / 2 if holding else WRIST_LIMITS_RAD[3, 1]):
             wrist_rad = np.radians([rng.normal(-8, 20), rng.normal(-4, 10), rng.uniform(-85, 85)])
             return ArmPath(side, shape, upper_arm, forearm, wrist_rad, Drift(rng, 6))
 

@@ -1,6 +1,7 @@
 """Save one sample of a dataset as a .blend."""
 
 from pathlib import Path
+from typing import Any
 
 from ..blender_assets.engines.blender import blend_file
 from ..hand.errors import HandforgeError
@@ -11,7 +12,7 @@ from .inputs import load_inputs
 from .scenes import sample_shots
 
 
-def save_blend(dataset: Path | str, index: int, out: Path | str, **paths: Path | list[Path]) -> None:
+def save_blend(dataset: Path | str, index: int, out: Path | str, **paths: Any) -> None:
     """Sample the scene again. `paths` are the `motion`, `hdris` and `objects` that the dataset was made with."""
     manifest = read_manifest(Path(dataset))
     if not 0 <= index < manifest.samples:

@@ -17,7 +17,7 @@ View = Literal["third_person", "egocentric"]
 
 _EGOCENTRIC_SHARE = 0.3
 _SOURCE_SIZES = ((640, 480), (1280, 720), (1920, 1080), (720, 1280))
-_THIRD_PERSON_DISTANCE_MM = (280, 1200)
+_THIRD_PERSON_DISTANCE_MM = (320, 1300)
 # Balls, as centre and radius, that the line of sight stays out of. A worn camera is right against the body.
 _BODY = {
     "third_person": np.array([(0, 30, height, 230) for height in (1650, 1350, 1100, 800, 500)]),
@@ -59,18 +59,33 @@ class Operator:
     def _crop(self, joints_mm: np.ndarray, size: Size) -> np.ndarray:
         box = bounding_box(project(self.intrinsics, joints_mm))
         # Joints lie inside the flesh, which matters when a fist makes their box small.
-        extent_px = np.maximum(box[2:], 105 * self.intrinsics[0, 0] / joints_mm[:, 2].mean())
+        extent_px = np.maximum(box[2:], 125 * self.intrinsics[0, 0] / joints_mm[:, 2].mean())
         zoom = (size / extent_px).min() / self.crop_scale
         return crop_transform(box[:2] + box[2:] / 2 + self.crop_shift * np.abs(size / zoom - extent_px) / 2, zoom, size)
 
 
-def draw_operator(rng: np.random.Generator, config: Config, arm: Arm) -> Operator:
+def draw_view(rng: np.random.Generator, config: Config) -> View:
     mixed: View = "egocentric" if rng.random() < _EGOCENTRIC_SHARE else "third_person"
-    view = mixed if config.view == "mixed" else config.view
+    return mixed if config.view == "mixed" else config.view
+
+
+def shows_hand(rng: np.random.Generator, arm: Arm, towards_camera: np.ndarray) -> bool:
+    """People mostly turn the palm or the back of the hand to a camera, and seldom look along their own fingers."""
+    _, along_fingers, out_of_palm = unit(towards_camera) @ arm.world_from_hand[:3, :3]
+    return rng.random() < (0.12 + 1.2 * out_of_palm**2) * np.interp(along_fingers, [-0.9, -0.5], [0.2, 1])
+
+
+def draw_operator(rng: np.random.Generator, config: Config, view: View, arm: Arm) -> Operator:
     roll_rad = rng.normal(0, 0.12) if rng.random() < 0.85 else rng.uniform(-np.pi, np.pi)
-    framing = rng.uniform(-0.35, 0.35, 2), rng.uniform(*config.camera.crop_scale), rng.uniform(-0.55, 0.55, 2)
-    drift, lens = Drift(rng, 6), _draw_lens(rng, config)
-    return Operator(view, _draw_offset_mm(rng, config, view, arm), roll_rad, *lens, *framing, drift)
+    place, scale, shift = (
+        rng.uniform(-0.35, 0.35, 2),
+        rng.uniform(*config.camera.crop_scale),
+        rng.uniform(-0.45, 0.45, 2),
+    )
+    drift, (size, intrinsics) = Drift(rng, 6), _draw_lens(rng, config)
+    return Operator(
+        view, _draw_offset_mm(rng, config, view, arm), roll_rad, size, intrinsics, place, scale, shift, drift
+    )
 
 
 def _draw_offset_mm(rng: np.random.Generator, config: Config, view: View, arm: Arm) -> np.ndarray:
@@ -90,8 +105,7 @@ def _draw_offset_mm(rng: np.random.Generator, config: Config, view: View, arm: A
             towards = np.array([math.sin(azimuth), math.cos(azimuth), math.tan(elevation)])
             lowest, highest = config.camera.distance_mm or _THIRD_PERSON_DISTANCE_MM
         direction, distance_mm = unit(towards), lowest * (highest / lowest) ** rng.random()
-        # People mostly turn the palm or the back of the hand to a camera.
-        if view == "third_person" and rng.random() > 0.1 + 1.2 * (direction @ arm.world_from_hand[:3, 2]) ** 2:
+        if view == "third_person" and not shows_hand(rng, arm, direction):
             continue
         nearest_mm = np.outer(np.clip(centres_mm @ direction, 0, distance_mm), direction)
         clearance_mm = (np.linalg.norm(centres_mm - nearest_mm, axis=1) - balls[:, 3]).min()

@@ -86,7 +86,7 @@ class CameraConfig(_Section):
     intrinsics: tuple[Number, Number, Number, Number] | None = None
     fov_deg: Annotated[tuple[FieldOfView, FieldOfView], Ordered] = (40, 100)
     distance_mm: Annotated[tuple[Distance, Distance], Ordered] | None = None
-    crop_scale: Annotated[tuple[CropScale, CropScale], Ordered] = (1.25, 1.9)
+    crop_scale: Annotated[tuple[CropScale, CropScale], Ordered] = (1.7, 2.5)
     grey: Flag = False
     effects: Flag = True
 
@@ -111,7 +111,7 @@ class HandConfig(_Section):
 
 class SceneConfig(_Section):
     object_share: Share | None = None
-    lamp_share: Share = 0.5
+    lamp_share: Share = 0.65
     people_share: Share = 0.2
     hands: Annotated[tuple[Share, Share, Share], AfterValidator(_check_odds)] = (0.1, 0.45, 0.45)
 

@@ -9,7 +9,7 @@ from ..hand.files import input_id
 from ..media.backgrounds import PhotoCropper, clutter, panorama_view
 from ..media.colour import draw_colour, to_srgb
 from ..media.composite import composite, textured, tinted
-from ..media.effects import apply_effects, blurred, draw_effects
+from ..media.effects import apply_effects, as_backdrop, draw_effects
 from .config import Config
 from .inputs import SplitInputs
 from .scenes import Shot
@@ -32,7 +32,9 @@ class Finisher:
             rgba = textured(rgba, frame.mask, self._object_texture(inputs, shot))
         if config.camera.effects:
             effects = draw_effects(stream(config.seed, "effects", shot.sequence))
-            image = composite(tinted(rgba, background, effects.tint), blurred(background, effects.background_blur_px))
+            image = composite(
+                tinted(rgba, background, effects.tint), as_backdrop(background, cv2.extractChannel(rgba, 3), effects)
+            )
             image = apply_effects(image, effects, stream(config.seed, "noise", shot.index))
         else:
             image = composite(rgba, background)

@@ -111,7 +111,7 @@ def divide(sizes: list[int], shares: dict[str, float], rng: np.random.Generator)
 def _read_motions(paths: tuple[Path, ...]) -> list[tuple[Path, str, Motion]]:
     """The distinct files, with their hashes and in the order of those."""
     files = {}
-    for path in (file for path in paths for file in motion_files(path)):
+    for path in (file for given in paths for file in motion_files(given)):
         motion, sha256 = read_motion(path), sha256_of(path)
         if path.suffix.lower() == ".gltf":
             # Its numbers may lie in another file.
@@ -132,7 +132,7 @@ def _recordings(path: Path, sha256: str, motion: Motion, sequence_length: int) -
         joints_mm = recording.joints_mm * mirror(recording.side).astype(np.float32)
         # A sequence must not jump over frames that were lost.
         steps = np.diff(recording.frames)
-        gaps = np.flatnonzero(steps > np.median(steps)) + 1 if sequence_length > 1 and len(steps) else []
+        gaps: Any = np.flatnonzero(steps > np.median(steps)) + 1 if sequence_length > 1 and len(steps) else []
         runs = zip(np.split(joints_mm, gaps), np.split(recording.frames, gaps), strict=True)
         grouped.setdefault(motion_id, []).extend(Take(motion_id, *run) for run in runs)
     return list(grouped.values())

@@ -48,5 +48,7 @@ def _between_key_poses(rng: np.random.Generator, length: int) -> np.ndarray:
     poses = [builtin_prior().draw(rng)]
     while len(poses) < length:
         steps = rng.integers(*_FRAMES_BETWEEN_KEY_POSES)
-        poses += list(poses[-1] + np.outer(smoothstep(0, steps, np.arange(steps) + 1), builtin_prior().draw(rng) - poses[-1]))
+        poses += list(
+            poses[-1] + np.outer(smoothstep(0, steps, np.arange(steps) + 1), builtin_prior().draw(rng) - poses[-1])
+        )
     return np.array(poses[:length])

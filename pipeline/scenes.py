@@ -9,6 +9,7 @@ import numpy as np
 from ..blender_assets.grasps import draw_grasp
 from ..blender_assets.hand_mesh import Hand
 from ..blender_assets.outfit import draw_outfit
+from ..blender_assets.people import EYES_MM
 from ..blender_assets.scene import Held, Scene
 from ..blender_assets.skin import draw_skin
 from ..hand.camera import Camera, near_picture
@@ -16,7 +17,7 @@ from ..hand.geometry import transform
 from ..hand.kinematics import Poses, pose_joints
 from ..hand.skeleton import SHAPE_SIZE, Side, Skeleton, mirror
 from .arms import Arm, ArmPath, draw_arm
-from .cameras import View, draw_operator
+from .cameras import View, draw_operator, draw_view, shows_hand
 from .config import Config
 from .inputs import SplitInputs
 from .lighting import draw_light
@@ -61,13 +62,21 @@ class Sequence:
         self._skin = draw_skin(subject, config.hand.skin_ita_deg)
         self._outfit = draw_outfit(self._rng("outfit"), config.hand.clothing)
 
-        # The camera follows the first arm even in a picture that is to have no hand.
-        self._paths = [draw_arm(self._rng("arm"), side, self._shape)]
-        self._first = self._paths[0].at(0)
-        self._operator = draw_operator(self._rng("camera"), config, self._first)
-        self._light = draw_light(self._rng("light"), inputs.hdris, self._operator.offset_mm, config.scene.lamp_share)
         self._fingers = [self._draw_first_fingers(inputs)]
-        self._object_roughness = self._rng("finish").uniform(0.35, 0.8) if self._fingers[0].grasp else 0.0
+        holds = self._fingers[0].grasp is not None
+        self._object_roughness = self._rng("finish").uniform(0.35, 0.8) if holds else 0.0
+
+        # The camera follows the first arm even in a picture that is to have no hand.
+        view, rng = draw_view(self._rng("view"), config), self._rng("arm")
+        while True:
+            self._paths = [draw_arm(rng, side, self._shape, holds)]
+            self._first = self._paths[0].at(0)
+            if view == "third_person" or shows_hand(rng, self._first, EYES_MM - self._first.joints_mm[0]):
+                break
+        self._operator = draw_operator(self._rng("camera"), config, view, self._first)
+        self._light = draw_light(
+            self._rng("light"), inputs.hdris, self._operator.offset_mm, self._skin, config.scene.lamp_share
+        )
         self._opening = self._camera(0, self._first)
 
         self._count = int(self._rng("hands").choice(3, p=config.scene.hands)) if config.full_frames else 1

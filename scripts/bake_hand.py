@@ -25,7 +25,7 @@ TRIANGLES, CASTER_TRIANGLES = 7000, 900
 HAND_LENGTH_MM = {"women": 171.0, "men": 186.0, "deviation": 9.0}
 LOCAL_CHANGES = {
     "r-hand-fingers-length-incr": (0.05, 0.25),
-    "r-hand-fingers-diameter-incr": (0.45, 0.3),
+    "r-hand-fingers-diameter-incr": (0.27, 0.3),
     "r-hand-fingers-distance-incr": (0.0, 0.2),
     "measure-wrist-circ-incr": (0.05, 0.3),
     "r-lowerarm-fat-incr": (0.0, 0.3),
@@ -86,7 +86,7 @@ def anatomical_joints(heads: dict[str, np.ndarray], ends: np.ndarray) -> np.ndar
             base = base + 0.09 * (wrist - base) + 0.02 * (base - knuckle) + 0.03 * out_of_palm
             middle, last = middle + 0.04 * (base - middle), last + 0.04 * (middle - last)
         else:
-            base = base + 0.2 * (wrist - base) + 0.1 * (middle - base) + 0.07 * (last - middle) + 0.065 * out_of_palm
+            base = base + 0.25 * (wrist - base) + 0.13 * (middle - base) + 0.07 * (last - middle) + 0.065 * out_of_palm
             middle, last = middle + 0.16 * (last - middle), last + 0.05 * (middle - last)
         joints += [base, middle, last, last + 0.77 * (ends[:, finger] - last)]
     return np.stack([*joints, heads["lowerarm01"], heads["upperarm01"]], 1)
@@ -144,6 +144,18 @@ def hinge_weights(vertices: np.ndarray, joints: np.ndarray, rig: dict[str, np.nd
     return np.ascontiguousarray(np.clip((weights - 0.01) / 0.98, 0, 1), np.float32)
 
 
+def relief_mm(vertices: np.ndarray, normals: np.ndarray, joints: np.ndarray) -> np.ndarray:
+    """(V, 3) to add to a mesh that is too smooth: knuckles, the hollows between them, and a flatter wrist."""
+
+    def bumps(centres: np.ndarray, radii_mm: tuple[float, float]) -> np.ndarray:
+        return np.exp(-(((vertices[:, None, :2] - centres[:, :2]) / radii_mm) ** 2).sum(-1)).sum(1)
+
+    knuckles = joints[KNUCKLES]
+    back = 1.5 * bumps(knuckles, (6, 8)) - 1.5 * bumps((knuckles[1:] + knuckles[:-1]) / 2, (4.5, 15))
+    wrist = -1.8 * normals[:, 2] ** 2 * np.exp(-(((vertices[:, 1] + 18) / 28) ** 2))
+    return normals * (back * smoothstep(-0.2, -0.6, normals[:, 2]) + wrist)[:, None]
+
+
 def close_at_shoulder(vertices: np.ndarray, joints: np.ndarray, triangles: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Cut (N, V, 3) arms short of the armpit, then draw the stump out into a dome over the shoulder joint."""
     upper = joints[:, SHOULDER] - joints[:, ELBOW]
@@ -198,7 +210,9 @@ def main() -> None:
         body[:], body_joints[:] = (body - wrist) @ to_mm, (body_joints - wrist) @ to_mm
     vertices, triangles = close_at_shoulder(vertices, joints, triangles)
 
-    mean_vertices, mean_joints = vertices.mean(0), joints.mean(0)
+    mean_joints = joints.mean(0)
+    vertices += relief_mm(vertices.mean(0), vertex_normals(vertices.mean(0), triangles), mean_joints)
+    mean_vertices = vertices.mean(0)
     importance = np.interp(mean_vertices[:, 1], [-250, -80, -10], [0.25, 0.45, 1.0])
     weights = hinge_weights(mean_vertices, mean_joints, rig_weights)
     weights[mean_vertices[:, 1] < -60, :20] = 0

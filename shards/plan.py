@@ -28,7 +28,7 @@ def largest_first(shares: dict[str, float]) -> list[str]:
 
 
 class Plan:
-    """Whole sequences go to splits, in a golden-ratio pattern of period 10,000 that gives any prefix nearly its shares."""
+    """Whole sequences go to splits, in a repeating golden-ratio pattern that gives any prefix nearly its shares."""
 
     def __init__(self, shares: dict[str, float], seed: int, shard_size: int, sequence_length: int = 1) -> None:
         self._shard_size, self._length = shard_size, sequence_length

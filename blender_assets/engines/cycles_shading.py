@@ -27,11 +27,11 @@ def _node(tree: Any, kind: str, inputs: dict[int | str, Any] | None = None, **pr
     node = tree.nodes.new(f"ShaderNode{kind}")
     for name, value in properties.items():
         setattr(node, name, value)
-    for name, value in (inputs or {}).items():
+    for socket, value in (inputs or {}).items():
         if isinstance(value, bpy.types.NodeSocket):
-            tree.links.new(value, node.inputs[name])
+            tree.links.new(value, node.inputs[socket])
         else:
-            node.inputs[name].default_value = value
+            node.inputs[socket].default_value = value
     return node
 
 
