@@ -51,7 +51,7 @@ def report(all_scenes: list[Scene], ours: list[Frame], references: list[Frame], 
         print(f"{name:30} mean {np.mean(values):8.4f}   from {min(values):.4f} to {max(values):.4f}")
     decibels, by_light = [row["hand pixels, dB"] for row in rows], defaultdict(list)
     for scene, value in zip(all_scenes, decibels, strict=True):
-        by_light[scene.light.hdri.stem].append(value)
+        by_light[scene.light.hdri.light_id.partition(".")[0]].append(value)
     print("dB by light:", ", ".join(f"{name} {np.mean(values):.1f}" for name, values in sorted(by_light.items())))
     if sheet:
         pairs = [(ours[n].rgba[..., :3], references[n].rgba[..., :3]) for n in np.argsort(decibels)[:12]]

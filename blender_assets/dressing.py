@@ -87,7 +87,7 @@ def _sleeve(arm_mm: np.ndarray, cuff: float, outfit: Outfit, mask_value: int) ->
     albedo = np.tile(outfit.shirt, (*rings_mm.shape[:2], 1))
     albedo[0] *= 0.1  # the dark inside of the cuff
     uv = cloth_uv(along / 2.2, rings_mm.shape[1])
-    return tube(_widened(rings_mm, slack_mm), mask_values=mask_value, albedo=albedo.reshape(-1, 3), uv=uv)
+    return tube(_widened(rings_mm, slack_mm), casts=True, mask_values=mask_value, albedo=albedo.reshape(-1, 3), uv=uv)
 
 
 def _watch(arm_mm: np.ndarray, watch: Watch, mask_value: int) -> Iterator[Piece]:

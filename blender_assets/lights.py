@@ -12,7 +12,7 @@ from ..media.panorama import texel_directions
 from .hdris import HDRI_SIZE, MOST_HDRIS, Hdri
 from .scene import Scene
 
-LAMP_COUNT = 24
+LAMP_COUNT = 18
 _KEY_RADIUS_RAD = np.radians(5)
 
 

@@ -36,7 +36,7 @@ def cloth_uv(along: np.ndarray, around: int) -> np.ndarray:
 def _triangles(rows: int, around: int, step: int) -> tuple[np.ndarray, np.ndarray]:
     """The sides, and the sides with both ends, over every `step`th point."""
     index = np.arange(rows * around, dtype=np.int32).reshape(rows, around)
-    index = index[np.unique(np.r_[0:rows:step, rows - 1]), ::step]
+    index = index[np.unique(np.r_[0, step - 1 : rows : step, rows - 1]), ::step]
     beside = np.roll(index, -1, 1)
     sides = np.stack([index[:-1], beside[:-1], beside[1:], index[:-1], beside[1:], index[1:]], -1).reshape(-1, 3)
     fans = [np.c_[np.full(len(ring) - 2, ring[0]), ring[1:-1], ring[2:]] for ring in (index[0, ::-1], index[-1])]

@@ -21,7 +21,7 @@ class Arm:
         """(6, 4) centres and radii that hold the hand in any pose, and then the arm."""
         knuckle, wrist, elbow, shoulder = self.joints_mm
         centres = [knuckle + self.world_from_hand[:3, :3] @ (0, 10, 20), wrist, (wrist + elbow) / 2, elbow]
-        return np.c_[[*centres, (elbow + shoulder) / 2, shoulder], [105, 50, 60, 85, 90, 90]]
+        return np.c_[[*centres, (elbow + shoulder) / 2, shoulder], [105, 45, 55, 70, 75, 80]]
 
 
 @dataclass(frozen=True)

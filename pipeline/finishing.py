@@ -29,7 +29,7 @@ class Finisher:
         config, rgba = self._config, frame.rgba
         background, background_id = self._backdrop(stream(config.seed, "background", shot.sequence), inputs, shot)
         if shot.scene.objects:
-            rgba = textured(rgba, frame.mask, self._object_texture(inputs, shot))
+            rgba = textured(rgba, frame.mask, *self._object_texture(inputs, shot))
         if config.camera.effects:
             effects = draw_effects(stream(config.seed, "effects", shot.sequence))
             image = composite(
@@ -52,15 +52,14 @@ class Finisher:
         panorama = inputs.panoramas[rng.integers(len(inputs.panoramas))]
         return panorama_view(rng, panorama, size), panorama.name
 
-    def _object_texture(self, inputs: SplitInputs, shot: Shot) -> np.ndarray:
-        """A plain colour, or one more backdrop of this split, pinned to the object so that it moves with it."""
+    def _object_texture(self, inputs: SplitInputs, shot: Shot) -> tuple[np.ndarray, np.ndarray]:
+        """A plain colour, or one more backdrop of this split, and its corner: it moves with the object."""
         rng, camera = stream(self._config.seed, "texture", shot.sequence), shot.scene.camera
         if rng.random() < 0.35:
             texture = np.tile(to_srgb(draw_colour(rng) / 0.8), (2, 2, 1))
         else:
             texture, _ = self._backdrop(rng, inputs, shot, (_TEXTURE_PX, _TEXTURE_PX))
         centre_mm = shot.scene.objects[0].camera_from_object[:3, 3]
-        zoom = camera.intrinsics[0, 0] / max(centre_mm[2], 50) * _TEXTURE_MM / _TEXTURE_PX
-        x, y = project(camera.intrinsics, np.maximum(centre_mm, (-np.inf, -np.inf, 50))) - zoom * _TEXTURE_PX / 2
-        placing = np.array([[zoom, 0, x], [0, zoom, y]])
-        return cv2.warpAffine(texture, placing, camera.size_px, borderMode=cv2.BORDER_REFLECT)
+        centre_mm = np.maximum(centre_mm, (-np.inf, -np.inf, 50))
+        side_px = int(np.clip(camera.intrinsics[0, 0] / centre_mm[2] * _TEXTURE_MM, 4, 2 * max(camera.size_px)))
+        return cv2.resize(texture, (side_px, side_px)), project(camera.intrinsics, centre_mm) - side_px / 2

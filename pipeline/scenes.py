@@ -28,7 +28,7 @@ from .streams import stream
 _OTHER: dict[Side, Side] = {"left": "right", "right": "left"}
 # The crop of a sequence goes round these points of the hand frame, so that it does not jump as the fingers move.
 _REACH_MM = np.array([(0, -5, 0), (0, 165, 10), (-70, 90, 10), (70, 90, 10), (0, 100, 75)])
-_SECOND_ARM_TRIES = 25
+_SECOND_ARM_TRIES = 60
 
 
 @dataclass(frozen=True)

@@ -31,7 +31,7 @@ def stroke(xy: np.ndarray, through: np.ndarray, width: float) -> np.ndarray:
 def paint_hand(
     rng: Rng, points: np.ndarray, normals: np.ndarray, weights: np.ndarray, joints: np.ndarray, nails: np.ndarray
 ) -> np.ndarray:
-    """(N, 4) for points of the bind pose with their (N, 24) hinge weights. `nails` is (5, 2, 3): centres and normals."""
+    """(N, 4) for points of the bind pose and their (N, 24) hinge weights. `nails` is (5, 2, 3): centres, normals."""
     y, xy = points[:, 1], points[:, :2]
     on_finger = np.c_[weights[:, 2], weights[:, 4:20:4]]
     pad = unit((1 - weights[:, :1]) * [0, 0, 1] + weights[:, :1] * ([0, 0, 0.5] * (1 - weights[:, 2:3]) - nails[0, 1]))

@@ -121,7 +121,7 @@ def _set_mesh(mesh: Any, surface: Surface) -> None:
     mesh.update(calc_edges=True)
     for name, values in (("custom_normal", surface.normals), ("albedo", surface.albedo)):
         mesh.attributes.new(name, "FLOAT_VECTOR", "POINT").data.foreach_set("vector", values.ravel())
-    mesh.attributes.new("uv", "FLOAT2", "POINT").data.foreach_set("vector", surface.uv.ravel())
+    mesh.attributes.new("maps_uv", "FLOAT2", "POINT").data.foreach_set("vector", surface.uv.ravel())
     for name, values in (("roughness", surface.roughness), ("skin", surface.skin)):
         mesh.attributes.new(name, "FLOAT", "POINT").data.foreach_set("value", values)
     slots = np.searchsorted(MASK_VALUES, surface.mask_values[surface.triangles[:, 0]]).astype(np.int32)

@@ -41,7 +41,7 @@ class Materials:
     def __init__(self, mesh: Any) -> None:
         tree = bpy.data.node_groups.new("surface", "ShaderNodeTree")
         albedo, uv, roughness, skin = (
-            _node(tree, "Attribute", attribute_name=name).outputs for name in ("albedo", "uv", "roughness", "skin")
+            _node(tree, "Attribute", attribute_name=name).outputs for name in ("albedo", "maps_uv", "roughness", "skin")
         )
         self._maps = _node(tree, "TexImage", {"Vector": uv["Vector"]})
         self._nail = _node(tree, "MixRGB", {0: self._maps.outputs["Alpha"], 1: albedo["Color"]})

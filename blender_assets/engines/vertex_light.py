@@ -15,13 +15,13 @@ from .shadow_maps import draw_far_sides, into_map
 
 REFLECTANCE = ((IOR - 1) / (IOR + 1)) ** 2
 _SOFT_TEXEL_MM, _SOFT_SIDE = 4.0, 256
-_KEY_TEXEL_MM, _KEY_SIDE = 1.0, 768
+_KEY_TEXEL_MM, _KEY_SIDE = 1.2, 640
 # A point is in shadow from this far before the far side of what shades it, so that touching fingers leak no light.
 _LEAD_MM = 1.5
 # Scattering under the skin: the share of each colour of the key that it blurs, over what distance and what angle.
 SCATTERED_SHARE = (0.8 * SCATTER_MM / SCATTER_MM.max()).astype(np.float32)
 _SCATTER_TAPS_MM = SCATTER_MM.max() * np.array([(1, 0), (0, 1), (-1, 0), (0, -1)])
-_SCATTER_SPREAD = 0.18
+_SCATTER_SPREAD = 0.25
 f32 = np.float32
 
 
@@ -44,28 +44,29 @@ def light_vertices(surface: Surface, lamps: Lamps, camera: Camera) -> VertexLigh
     bases = _map_bases(lamps.directions, np.array([key_texel_mm] + [soft_texel_mm] * (lamp_count - 1)))
 
     lit, blocker = np.ones((lamp_count, count), f32), np.zeros((lamp_count, count), np.int32)
+    table = np.c_[lamps.directions, lamps.irradiance / np.pi, lamps.spread, lamps.solid_angle / np.pi].astype(f32)
+    table[0, 6] = _SCATTER_SPREAD
+    views = -points / np.sqrt(np.einsum("iv,iv->v", points, points))
+    facing, gloss = np.empty_like(lit), np.empty_like(lit)
+    _respond(normals, views, surface.roughness, table, facing, gloss)
+
     depth, owner = np.empty(_KEY_SIDE**2, f32), np.zeros(_KEY_SIDE**2, np.uint32)
     mapped = np.empty_like(points)
     for lamp in range(1, lamp_count if len(near_seen) else 0):
         width, height = into_map(points, bases[lamp], near_seen, _SOFT_SIDE, mapped)
         draw_far_sides(mapped, surface.casters, width, height, depth, owner)
         _lift(normals, bases[lamp], f32(0.4 * soft_texel_mm), mapped)
-        _look_up(mapped, f32(0), f32(0), width, height, depth, owner, lit[lamp, :near], blocker[lamp])
+        _look_up(mapped, facing[lamp], f32(0), f32(0), width, height, depth, owner, lit[lamp, :near], blocker[lamp])
 
     # The key's shadow at a vertex is blurred, for the light that spreads under the skin before it comes out.
     width, height = into_map(points, bases[0], seen, _KEY_SIDE, mapped)
     draw_far_sides(mapped, surface.triangles, width, height, depth, owner)
     _lift(normals, bases[0], f32(key_texel_mm), mapped)
-    taps = np.empty((4, count), f32)
+    taps = np.ones((4, count), f32)
     for tap, (x, y) in zip(taps, (_SCATTER_TAPS_MM / key_texel_mm).astype(f32), strict=True):
-        _look_up(mapped, x, y, width, height, depth, owner, tap, blocker[0])
+        _look_up(mapped, facing[0], x, y, width, height, depth, owner, tap, blocker[0])
     lit[0] = taps.mean(0)
 
-    table = np.c_[lamps.directions, lamps.irradiance / np.pi, lamps.spread, lamps.solid_angle / np.pi].astype(f32)
-    table[0, 6] = _SCATTER_SPREAD
-    views = -points / np.sqrt(np.einsum("iv,iv->v", points, points))
-    facing, gloss = np.empty_like(lit), np.empty_like(lit)
-    _respond(normals, views, surface.roughness, table, facing, gloss)
     received, radiance = facing * lit, table[:, 3:6]
     diffuse, key = received[1:].T @ radiance[1:], np.outer(received[0], radiance[0])
     _bounce(facing, lit, blocker, table, (diffuse + key) * surface.albedo, diffuse[:near])
@@ -106,6 +107,7 @@ def _lift(normals: np.ndarray, basis: np.ndarray, offset_mm: np.float32, mapped:
 @kernel
 def _look_up(
     mapped: np.ndarray,
+    facing: np.ndarray,
     dx: np.float32,
     dy: np.float32,
     width: int,
@@ -115,8 +117,10 @@ def _look_up(
     lit: np.ndarray,
     by: np.ndarray,
 ) -> None:
-    """The lit share of the four texels round each point, moved by (dx, dy), and a vertex of what shades it."""
+    """The lit share of the four texels round each point that faces the lamp, moved by (dx, dy), and a vertex of what shades it."""
     for v in range(len(lit)):
+        if facing[v] == 0:
+            continue
         x = min(max(mapped[0, v] + dx, f32(0)), f32(width - 1.01))
         y = min(max(mapped[1, v] + dy, f32(0)), f32(height - 1.01))
         column, row, z = np.int32(x), np.int32(y), mapped[2, v]

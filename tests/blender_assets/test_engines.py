@@ -1,7 +1,6 @@
 import os
 import signal
 from dataclasses import replace
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -34,7 +33,7 @@ def frames(scenes):
 
 def test_raster_agrees_with_cycles(scenes, frames):
     decibels = []
-    for ours, traced in zip(frames, render(scenes, "cycles", 96, False), strict=True):
+    for ours, traced in zip(frames, render(scenes, "cycles", 192, False), strict=True):
         assert np.mean(ours.mask == traced.mask) > 0.999
         assert np.mean(np.abs(ours.depth_mm.astype(int) - traced.depth_mm) <= 1) > 0.999
         assert np.abs(ours.rgba[..., 3].astype(int) - traced.rgba[..., 3]).mean() < 2
@@ -67,6 +66,6 @@ def test_a_blender_that_dies_or_hangs_is_replaced(scenes, frames, fault):
 
 
 def test_a_scene_that_always_fails_reports_blenders_log(scenes):
-    broken = replace(scenes[0], light=replace(scenes[0].light, hdri=Path("nowhere.exr")))
-    with pytest.raises(BlenderFailed, match=r"nowhere\.exr"):
+    broken = replace(scenes[0], skin=replace(scenes[0].skin, texture=99))
+    with pytest.raises(BlenderFailed, match=r"skin_99\.png"):
         render([broken])

@@ -17,6 +17,8 @@ OFF_CENTRE = """
 size = [200, 150]
 intrinsics = [260, 235, 71.3, 95.8]
 distance_mm = [330, 420]
+[hand]
+clothing = false
 """
 
 
@@ -33,7 +35,7 @@ def stored_samples(folder):
 def off_centre(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     (folder / "camera.toml").write_text(OFF_CENTRE)
-    options = ("--samples", 8, "--engine", request.param, "--config", folder / "camera.toml")
+    options = ("--samples", 10, "--engine", request.param, "--config", folder / "camera.toml")
     result = handforge("generate", folder / "out", *options)
     assert result.returncode == 0, result.stderr
     assert json.loads((folder / "out/dataset.json").read_text())["engine"] == request.param
@@ -66,16 +68,18 @@ def test_mask_and_planar_depth_match_rays_with_an_off_centre_camera(off_centre):
     assert sum(check_against_rays(*sample, rng) for sample in off_centre) > 2000
 
 
-def test_mask_and_planar_depth_match_rays_in_crops(dataset):
+def test_mask_and_planar_depth_match_rays_in_crops(tmp_path):
+    (tmp_path / "bare.toml").write_text("[hand]\nclothing = false")
+    assert handforge("generate", tmp_path / "out", "--samples", 10, "--config", tmp_path / "bare.toml").returncode == 0
     rng = np.random.default_rng(0)
-    assert sum(check_against_rays(*sample, rng) for sample in list(stored_samples(dataset))[::5]) > 5000
+    assert sum(check_against_rays(*sample, rng) for sample in stored_samples(tmp_path / "out")) > 5000
 
 
 def test_the_users_camera_is_the_pictures_camera(off_centre):
     for labels, mask, _ in off_centre:
         assert labels["intrinsics"] == [[260, 0, 71.3], [0, 235, 95.8], [0, 0, 1]]
         assert mask.shape == (150, 200)
-        assert all(329 < np.linalg.norm(np.mean(hand["joints_3d_mm"], 0)) < 421 for hand in labels["hands"][:1])
+        assert all(329 < np.linalg.norm(hand["joints_3d_mm"][9]) < 421 for hand in labels["hands"][:1])
 
 
 def test_joints_project_through_the_intrinsics(dataset):
@@ -99,6 +103,7 @@ def test_a_visible_joint_lies_just_behind_the_depth_map_and_a_hidden_one_further
     assert max(behind[4]) < 40
     assert np.median(behind[4]) < 14
     assert np.median(behind[2]) > 25
+    assert np.median(behind[3]) > 15
     assert len(behind[4]) > len(behind[2]) / 2 > 50
 
 

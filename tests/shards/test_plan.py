@@ -10,14 +10,16 @@ def splits_of(plan, total):
 
 @pytest.mark.parametrize("seed", range(8))
 def test_shards_hold_each_sample_once_and_its_split_ignores_the_total(seed):
-    rng = np.random.default_rng(seed)
+    rng, length = np.random.default_rng(seed), (1, 3)[seed % 2]
     shares = dict(zip("abc", rng.dirichlet([5, 2, 1]).tolist(), strict=True))
-    plan, total = Plan(shares, seed, int(rng.integers(1, 900))), int(rng.integers(1, 25_000))
+    plan, total = Plan(shares, seed, int(rng.integers(1, 900)), length), int(rng.integers(1, 40_000))
     assert sorted(index for shard in plan.shards(total) for index in plan.indices(shard)) == list(range(total))
     splits = splits_of(plan, total)
     assert splits.items() <= splits_of(plan, total + 777).items()
     for name, share in shares.items():
-        assert abs(list(splits.values()).count(name) - share * total) < 8
+        assert abs(list(splits.values()).count(name) - share * total) < 8 * length
+    assert all(split == splits[index - index % length] for index, split in splits.items())
+    assert all(plan.split_of(index) == splits[index] for index in range(0, total, 97))
 
 
 def test_the_seed_changes_the_split():
