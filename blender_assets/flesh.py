@@ -86,9 +86,10 @@ def _packed() -> tuple[Flesh, np.ndarray]:
     weights = np.pad(weights[seeds[kept]], ((0, len(arm_spheres)), (0, 0)))
     starts = np.searchsorted(bone, np.arange(FOREARM + 2))
     levers = weights * ~np.outer(np.isin(bone, PALM_BONES), np.arange(20) >= 4)
-    collides = _colliding_pairs(spheres, bone, np.pad(along < _ROOT_SHARE, (0, len(arm_spheres))))
+    bases = np.array([*basis, *arm_basis])
+    collides = _colliding_pairs(spheres, bases, bone, np.pad(along < _ROOT_SHARE, (0, len(arm_spheres))))
     mean = Flesh(skeleton, spheres[:, :3], spheres[:, 3], weights, levers, starts, collides)
-    return mean, np.concatenate([*basis, *arm_basis])
+    return mean, bases.reshape(-1, SHAPE_SIZE)
 
 
 def _squared_distances(a: np.ndarray, b: np.ndarray) -> np.ndarray:
@@ -147,10 +148,15 @@ def _forearm_reach(skin_mm: np.ndarray, skin_basis_mm: np.ndarray) -> tuple[np.n
     return np.array(spheres), basis
 
 
-def _colliding_pairs(spheres: np.ndarray, bone: np.ndarray, at_root: np.ndarray) -> np.ndarray:
+def _colliding_pairs(spheres: np.ndarray, bases: np.ndarray, bone: np.ndarray, at_root: np.ndarray) -> np.ndarray:
     gaps_mm = np.linalg.norm(spheres[:, None, :3] - spheres[:, :3], axis=-1) - spheres[:, None, 3] - spheres[:, 3]
     palm = np.isin(bone, PALM_BONES)
     owner = np.where(palm, -1, bone // 4)
     crease = np.outer(np.isin(bone - 1, PALM_BONES), palm) & ((gaps_mm < _CREASE_MM) | at_root[:, None])
     on_hand = bone != FOREARM
-    return (owner[:, None] != owner) & (gaps_mm > 0) & ~(crease | crease.T) & np.outer(on_hand, on_hand)
+    collides = (owner[:, None] != owner) & ~(crease | crease.T) & np.outer(on_hand, on_hand)
+    # Spheres that meet in the open hand of some shape are neighbours in one web of skin, which no pose can part.
+    a, b = np.nonzero(collides & (gaps_mm < 12))
+    closing_mm = np.einsum("ni,nik->nk", unit(spheres[a, :3] - spheres[b, :3]), bases[b, :3] - bases[a, :3])
+    collides[a, b] = gaps_mm[a, b] > 3 * np.linalg.norm(closing_mm + bases[a, 3] + bases[b, 3], axis=1)
+    return collides

@@ -25,7 +25,7 @@ _GRIPS: dict[str, dict[GripMaker, float]] = {
     "pen": {grips.write: 5, grips.pinch: 3, grips.wrap: 1},
     "card": {grips.pinch: 4, grips.key: 4, grips.by_edges: 2},
 }
-_TRIES = 12
+_PROPS_OFFERED, _TRIES = 6, 12
 _TOUCHING_MM, _THIN_MM = 1.2, 0.8
 # Two contacts hold a thing between them if the cosine between their directions is below this.
 _OPPOSED = -0.45
@@ -42,14 +42,17 @@ class Grasp:
 
 def draw_grasp(
     rng: np.random.Generator, shape: np.ndarray, user_objects: Sequence[UserObject] = (), share: float = 0.5
-) -> Grasp:
-    """`share` of the grasps are of `user_objects`, if there are any. The prop clears the forearm at any wrist angle."""
+) -> Grasp | None:
+    """`share` of the grasps are of `user_objects`, if there are any. The prop clears the forearm at any wrist angle.
+
+    None if this hand gets hold of nothing that it is offered.
+    """
     flesh = Flesh.of(shape)
     if user_objects and rng.random() < share:
         thing = user_objects[rng.integers(len(user_objects))]
         if found := _hold(rng, flesh, thing.grid, thing.prop.size_mm / 2, _like(thing.prop.size_mm), 3 * _TRIES):
             return Grasp(found[0], thing.prop, found[1])
-    while True:
+    for _ in range(_PROPS_OFFERED):
         kind = list(PROP_KINDS)[rng.integers(len(PROP_KINDS))]
         sweep = PROP_KINDS[kind](rng)
         radius_mm, top_mm = sweep.outline_mm.max(0)
@@ -57,6 +60,7 @@ def draw_grasp(
         if found := _hold(rng, flesh, sweep, half_mm, _GRIPS[kind], _TRIES):
             prop, centre_mm = swept_prop(kind, sweep)
             return Grasp(found[0], prop, found[1] @ rigid(np.eye(3), centre_mm))
+    return None
 
 
 def _like(size_mm: np.ndarray) -> dict[GripMaker, float]:

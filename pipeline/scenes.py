@@ -28,7 +28,7 @@ from .streams import stream
 _OTHER: dict[Side, Side] = {"left": "right", "right": "left"}
 # The crop of a sequence goes round these points of the hand frame, so that it does not jump as the fingers move.
 _REACH_MM = np.array([(0, -5, 0), (0, 165, 10), (-70, 90, 10), (70, 90, 10), (0, 100, 75)])
-_SECOND_ARM_TRIES = 60
+_SET_UP_TRIES, _SECOND_ARM_TRIES = 12, 8
 
 
 @dataclass(frozen=True)
@@ -66,29 +66,27 @@ class Sequence:
         holds = self._fingers[0].grasp is not None
         self._object_roughness = self._rng("finish").uniform(0.35, 0.8) if holds else 0.0
 
-        # The camera follows the first arm even in a picture that is to have no hand.
-        view, rng = draw_view(self._rng("view"), config), self._rng("arm")
-        while True:
-            self._paths = [draw_arm(rng, side, self._shape, holds)]
-            self._first = self._paths[0].at(0)
-            if view == "third_person" or shows_hand(rng, self._first, EYES_MM - self._first.joints_mm[0]):
-                break
-        self._operator = draw_operator(self._rng("camera"), config, view, self._first)
-        self._light = draw_light(
-            self._rng("light"), inputs.hdris, self._operator.offset_mm, self._skin, config.scene.lamp_share
-        )
-        self._opening = self._camera(0, self._first)
-
         self._count = int(self._rng("hands").choice(3, p=config.scene.hands)) if config.full_frames else 1
-        if self._count == 2:
-            second = self._draw_second_arm(_OTHER[side]) if config.hand.side == "both" else None
-            if second is None:
-                self._count = 1
-            else:
+        if config.hand.side != "both":
+            self._count = min(self._count, 1)
+        view, arm_rng, camera_rng = draw_view(self._rng("view"), config), self._rng("arm"), self._rng("camera")
+        for _ in range(_SET_UP_TRIES):
+            # The camera follows the first arm even in a picture that is to have no hand.
+            self._paths = [self._draw_first_arm(arm_rng, side, view, holds)]
+            self._first = self._paths[0].at(0)
+            self._operator = draw_operator(camera_rng, config, view, self._first)
+            self._opening = self._camera(0, self._first)
+            if self._count < 2:
+                break
+            if second := self._draw_second_arm(arm_rng, _OTHER[side]):
                 self._paths.append(second)
                 self._fingers.append(
                     draw_fingers(self._rng("second pose"), inputs, self._shape, config.sequence_length)
                 )
+                break
+        self._light = draw_light(
+            self._rng("light"), inputs.hdris, self._operator.offset_mm, self._skin, config.scene.lamp_share
+        )
         self._bodies = self._draw_bodies()
 
     def shot(self, frame: int) -> Shot:
@@ -113,8 +111,8 @@ class Sequence:
 
     def _draw_first_fingers(self, inputs: SplitInputs) -> Fingers:
         rng, length = self._rng("object"), self._config.sequence_length
-        if rng.random() < self._config.object_share:
-            return holding(draw_grasp(rng, self._shape, inputs.objects), length)
+        if rng.random() < self._config.object_share and (grasp := draw_grasp(rng, self._shape, inputs.objects)):
+            return holding(grasp, length)
         return draw_fingers(self._rng("pose"), inputs, self._shape, length)
 
     def _camera(self, frame: int, arm: Arm) -> Camera:
@@ -124,9 +122,16 @@ class Sequence:
             points_mm = pose_joints(skeleton, Poses.in_hand_frame(self._fingers[0].angles_rad))[0]
         return self._operator.camera(self._config, frame, arm, transform(arm.world_from_hand, points_mm))
 
-    def _draw_second_arm(self, side: Side) -> ArmPath | None:
+    def _draw_first_arm(self, rng: np.random.Generator, side: Side, view: View, holds: bool) -> ArmPath:
+        """A worn camera cannot walk round the hand, so the hand is what turns to show itself."""
+        while True:
+            path = draw_arm(rng, side, self._shape, holds)
+            if view == "third_person" or shows_hand(rng, arm := path.at(0), EYES_MM - arm.joints_mm[0]):
+                return path
+
+    def _draw_second_arm(self, rng: np.random.Generator, side: Side) -> ArmPath | None:
         """One whose hand is in the picture, and which stays clear of the camera, the first arm and what that holds."""
-        rng, taken = self._rng("second arm"), self._first.balls()
+        taken = self._first.balls()
         if grasp := self._fingers[0].grasp:
             centre_mm = transform(self._first.world_from_hand, grasp.hand_from_object[:3, 3] * mirror(_OTHER[side]))
             taken = np.vstack([taken, [*centre_mm, np.linalg.norm(grasp.prop.size_mm) / 2]])

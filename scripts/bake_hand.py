@@ -83,7 +83,9 @@ def anatomical_joints(heads: dict[str, np.ndarray], ends: np.ndarray) -> np.ndar
     for finger in range(5):
         base, middle, last = (heads[f"finger{finger + 1}-{bone}"] for bone in (1, 2, 3))
         if finger:
-            base = base + 0.09 * (wrist - base) + 0.02 * (base - knuckle) + 0.03 * out_of_palm
+            base = (
+                base + (0.115 if finger == 1 else 0.09) * (wrist - base) + 0.02 * (base - knuckle) + 0.03 * out_of_palm
+            )
             middle, last = middle + 0.04 * (base - middle), last + 0.04 * (middle - last)
         else:
             base = base + 0.25 * (wrist - base) + 0.13 * (middle - base) + 0.07 * (last - middle) + 0.065 * out_of_palm

@@ -81,7 +81,8 @@ class Cycles:
 def _configure(scene: Any, samples: int, denoise: bool) -> None:
     render, cycles = scene.render, scene.cycles
     render.engine = "CYCLES"
-    render.film_transparent = render.use_persistent_data = True
+    # With persistent data a frame would depend on the one before, and nearly everything changes anyway.
+    render.film_transparent, render.use_persistent_data = True, False
     render.use_compositing = render.use_sequencer = False
     render.threads_mode, render.threads = "FIXED", 1
     render.image_settings.media_type = "MULTI_LAYER_IMAGE"

@@ -89,21 +89,18 @@ class Lighting:
         world.cycles.sampling_method, world.cycles.sample_map_resolution = "MANUAL", HDRI_SIZE[0]
         tree = world.node_tree
         self._turn = _node(tree, "Mapping", {"Vector": _node(tree, "TexCoord").outputs["Generated"]})
-        self._environment = _node(tree, "TexEnvironment", {"Vector": self._turn.outputs[0]}, interpolation="Closest")
-        tree.links.new(self._environment.outputs[0], tree.nodes["Background"].inputs["Color"])
+        self._image = bpy.data.images.new("hdri.exr", *HDRI_SIZE, float_buffer=True)
+        inputs: dict[int | str, Any] = {"Vector": self._turn.outputs[0]}
+        environment = _node(tree, "TexEnvironment", inputs, interpolation="Closest", image=self._image)
+        tree.links.new(environment.outputs[0], tree.nodes["Background"].inputs["Color"])
         self._suns: list[Any] = []
 
     def set(self, scene: Scene, blender_from_world: np.ndarray) -> None:
         _, gain = scene_lamps(scene)
         hdri_from_blender = (blender_from_world @ scene.light.world_from_hdri).T
         self._turn.inputs["Rotation"].default_value = Matrix(hdri_from_blender.tolist()).to_euler()
-        # Cycles keeps the pixels of an image that it knows, so each scene gets a new one.
-        old, image = self._environment.image, bpy.data.images.new("hdri.exr", *HDRI_SIZE, float_buffer=True)
         radiance = (scene.light.hdri.radiance[::-1] * gain).astype(np.float32)
-        image.pixels.foreach_set(cv2.cvtColor(radiance, cv2.COLOR_RGB2RGBA).ravel())
-        self._environment.image = image
-        if old:
-            bpy.data.images.remove(old)
+        self._image.pixels.foreach_set(cv2.cvtColor(radiance, cv2.COLOR_RGB2RGBA).ravel())
         while self._suns:
             bpy.data.lights.remove(self._suns.pop().data)
         for lamp in scene.light.lamps:

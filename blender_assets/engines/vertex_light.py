@@ -117,7 +117,7 @@ def _look_up(
     lit: np.ndarray,
     by: np.ndarray,
 ) -> None:
-    """The lit share of the four texels round each point that faces the lamp, moved by (dx, dy), and a vertex of what shades it."""
+    """The lit share of the four texels round each point, moved by (dx, dy), and a vertex of what shades it."""
     for v in range(len(lit)):
         if facing[v] == 0:
             continue

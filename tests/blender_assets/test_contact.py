@@ -34,8 +34,10 @@ def test_a_crushed_fist_comes_out_tight():
 
 def test_a_pinch_stays_closed():
     pinch = np.radians([86, 56, 14, 12, 58, 0, 42, 20, *np.degrees(OPEN_RAD[8:])])
-    joints = joints_mm(untangle(MEAN, pinch))[0]
-    assert depth_mm(MEAN, pinch) > 3 and np.linalg.norm(joints[4] - joints[8]) < 16
+    mesh = hand_mesh(Hand("right", MEAN, untangle(MEAN, pinch), np.zeros(4), np.eye(4)))
+    thumb, index = (mesh.vertices_mm[np.unique(mesh.triangles[mesh.parts == part])] for part in (2, 3))
+    assert depth_mm(MEAN, pinch) > 3
+    assert np.linalg.norm(thumb[:, None] - index, axis=-1).min() < 2
 
 
 @pytest.mark.parametrize("draw", [builtin_prior().draw, lambda rng: rng.uniform(*(1.2 * LIMITS_RAD.T))])
