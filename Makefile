@@ -38,6 +38,5 @@ lint: setup
 	.peers/$*/bin/pip install --quiet --requirement $<
 	touch $@
 
-benchmarks: setup .peers/blenderproc/installed
-	$(BIN)/python benchmarks/speed.py
-	$(BIN)/python benchmarks/agreement.py
+benchmarks: setup .peers/blenderproc/installed .peers/mediapipe/installed
+	for name in speed agreement judge retarget poses; do $(BIN)/python benchmarks/$$name.py || exit; done

@@ -1,6 +1,6 @@
 """The raster engine against converged Cycles on the same scenes.
 
-python benchmarks/agreement.py [--scenes 50] [--samples 256] [--seed 0] [--sheet worst.png]
+python benchmarks/agreement.py [--scenes 50] [--samples 512] [--seed 0] [--sheet worst.png]
 """
 
 import argparse
@@ -64,7 +64,7 @@ def report(all_scenes: list[Scene], ours: list[Frame], references: list[Frame], 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", type=int, default=50)
-    parser.add_argument("--samples", type=int, default=256, help="Cycles samples a pixel, not denoised")
+    parser.add_argument("--samples", type=int, default=512, help="Cycles samples a pixel, not denoised")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--sheet", type=Path, help="the worst 12: raster, Cycles, and their difference times 4")
     arguments = parser.parse_args()

@@ -75,5 +75,5 @@ def main(scenes_file: str, threads: str, scratch: str) -> None:
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
-        main(sys.argv[1], sys.argv[2], sys.argv[3] if len(sys.argv) > 3 else folder)
+        main(sys.argv[1], sys.argv[2], folder)
     os._exit(0)

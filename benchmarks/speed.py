@@ -1,6 +1,6 @@
 """`handforge generate` beside BlenderProc, in one run, on all cores.
 
-python benchmarks/speed.py [--peer .peers/blenderproc/bin/python] [--samples 5000]
+python benchmarks/speed.py [--peer .peers/blenderproc/bin/python] [--samples 3000]
 """
 
 import argparse
@@ -18,6 +18,7 @@ import psutil
 from common import machine, real_inputs, scenes
 
 from handforge.blender_assets.hand_mesh import hand_mesh
+from handforge.blender_assets.hdris import bundled_panoramas
 from handforge.hand.camera import intrinsics_matrix, project, rays_through
 
 CORES = sorted(os.sched_getaffinity(0))
@@ -66,7 +67,7 @@ def blenderproc_rates(python: Path, frames: int) -> dict[str, float]:
         pixels = project(scene.camera.intrinsics, mesh.vertices_mm)
         vertices_mm.append(rays_through(intrinsics, pixels) * mesh.vertices_mm[:, 2:])
     with tempfile.NamedTemporaryFile(suffix=".npz") as file:
-        camera = {"intrinsics": intrinsics, "size": some[0].camera.size_px, "hdri": str(some[0].light.hdri)}
+        camera = {"intrinsics": intrinsics, "size": some[0].camera.size_px, "hdri": str(bundled_panoramas()[2])}
         np.savez(file.name, vertices_mm=vertices_mm, triangles=mesh.triangles, **camera)
 
         def rate(core_sets: list[list[int]]) -> float:
@@ -81,7 +82,7 @@ def blenderproc_rates(python: Path, frames: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, default=Path(".peers/blenderproc/bin/python"))
-    parser.add_argument("--samples", type=int, default=5000, help="of the main run; another has ten times as many")
+    parser.add_argument("--samples", type=int, default=3000, help="of the main run; another has ten times as many")
     arguments = parser.parse_args()
     print(machine(), "; real inputs" if real_inputs() else "; built-in inputs", sep="")
 
