@@ -60,7 +60,7 @@ def generate(out: Path | str, config: Config, progress: bool = True) -> Manifest
             staged = staged_shards(
                 config, inputs, settings, manifest.plan(), writer.missing(manifest), workers, writer.work_folder
             )
-            with closing(staged), _progress_bar(config.samples, sum(counts), progress) as bar:
+            with closing(staged), _progress_bar(config.samples, counts, progress) as bar:
                 for shard, commit in staged:
                     writer.commit(shard, commit)
                     bar.update(shard.count)
@@ -122,13 +122,15 @@ def _shown(value: Any) -> str:
     return "not set" if value in (None, []) else str(value)
 
 
-def _progress_bar(total: int, to_make: int, shown: bool) -> tqdm:
+def _progress_bar(total: int, to_make: list[int], shown: bool) -> tqdm:
     return tqdm(
         total=total,
-        initial=total - to_make,
+        initial=total - sum(to_make),
+        # A tiny shard that finishes first would give a rate that is all start-up.
+        miniters=max(to_make),
         disable=not shown,
         unit=" samples",
-        smoothing=0.05,
+        smoothing=0.2,
         mininterval=0.1 if sys.stderr.isatty() else 5,
         bar_format="{percentage:3.0f}% {bar:25} {n_fmt}/{total_fmt}, {rate_noinv_fmt}, {remaining} left",
     )

@@ -98,8 +98,8 @@ class Sequence:
             hands.append(Hand(path.side, self._shape, fingers.angles_rad[frame], arm.wrist_rad, camera_from_hand))
             motions.append((fingers.motion_id, int(fingers.motion_frames[frame])))
             if grasp := fingers.grasp:
-                x, y = mirror(path.side)[0], 1 if path.side == "right" else -1
-                pose = camera_from_hand @ np.diag([x, 1, 1, 1]) @ grasp.hand_from_object @ np.diag([1, y, 1, 1])
+                sign = mirror(path.side)[0]
+                pose = camera_from_hand @ np.diag([sign, 1, 1, 1]) @ grasp.hand_from_object @ np.diag([1, sign, 1, 1])
                 objects.append(Held(grasp.prop, pose, path.side == "left", self._object_roughness))
         people = tuple(body.seen_by(camera) for body in self._bodies)
         scene = Scene(camera, self._light, tuple(hands), self._skin, self._outfit, tuple(objects), people)

@@ -21,7 +21,7 @@ from handforge.hand.skeleton import KNUCKLES, PIVOTS, SHAPE_SIZE, hand_length
 ROOT = Path(__file__).parent.parent
 BODIES = 600
 TRIANGLES, CASTER_TRIANGLES = 7000, 900
-# Wrist crease to fingertip is about 179 mm in women and 194 mm in men; the tip joint lies a little inside the finger.
+# Wrist crease to fingertip is about 179 mm in women and 194 mm in men; both end joints lie a little within that.
 HAND_LENGTH_MM = {"women": 171.0, "men": 186.0, "deviation": 9.0}
 LOCAL_CHANGES = {
     "r-hand-fingers-length-incr": (0.05, 0.25),
