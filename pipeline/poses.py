@@ -17,10 +17,14 @@ _FRAMES_BETWEEN_KEY_POSES = (14, 40)
 
 @dataclass(frozen=True)
 class Fingers:
-    motion_id: str
+    motion_id: str  # of a recording; otherwise just the kind of motion
     motion_frames: np.ndarray  # (L,)
     angles_rad: np.ndarray  # (L, 20)
     grasp: Grasp | None = None
+
+    def id_for(self, subject_id: str) -> str:
+        """A motion that was made up belongs to one subject, so no two splits share its id."""
+        return f"{self.motion_id}-{subject_id}" if self.motion_id in ("grasp", "prior") else self.motion_id
 
 
 def holding(grasp: Grasp, length: int) -> Fingers:

@@ -92,18 +92,19 @@ class Sequence:
     def shot(self, frame: int) -> Shot:
         arms = [self._first if path is self._paths[0] and not frame else path.at(frame) for path in self._paths]
         camera = self._camera(frame, arms[0]) if frame else self._opening
+        subject_id = f"{self._config.seed}-{self._number}"
         hands, objects, motions = [], [], []
         for path, arm, fingers in zip(self._paths[: self._count], arms, self._fingers, strict=False):
             camera_from_hand = camera.camera_from_world @ arm.world_from_hand
             hands.append(Hand(path.side, self._shape, fingers.angles_rad[frame], arm.wrist_rad, camera_from_hand))
-            motions.append((fingers.motion_id, int(fingers.motion_frames[frame])))
+            motions.append((fingers.id_for(subject_id), int(fingers.motion_frames[frame])))
             if grasp := fingers.grasp:
                 sign = mirror(path.side)[0]
                 pose = camera_from_hand @ np.diag([sign, 1, 1, 1]) @ grasp.hand_from_object @ np.diag([1, sign, 1, 1])
                 objects.append(Held(grasp.prop, pose, path.side == "left", self._object_roughness))
         people = tuple(body.seen_by(camera) for body in self._bodies)
         scene = Scene(camera, self._light, tuple(hands), self._skin, self._outfit, tuple(objects), people)
-        index, subject_id = self._number * self._config.sequence_length + frame, f"{self._config.seed}-{self._number}"
+        index = self._number * self._config.sequence_length + frame
         return Shot(index, self._number, frame, scene, self._operator.view, subject_id, tuple(motions))
 
     def _rng(self, factor: str) -> np.random.Generator:

@@ -87,4 +87,4 @@ def test_the_main_job_runs_on_real_motion_and_photos(data, tmp_path):
         }
         for split in ("train", "val")
     )
-    assert train & val <= {"grasp"}
+    assert train & val == set()
