@@ -13,7 +13,7 @@ from ..hand.files import sha256_of
 from .index import INDEX_NAME, index_row, index_table, read_index
 from .label_checks import label_faults
 from .manifest import MANIFEST_NAME, Manifest, ShardRecord, committed_shards, read_manifest
-from .plan import key_of
+from .plan import Plan, key_of
 from .sample import Sample
 from .tars import StoredSample, read_tar
 
@@ -32,26 +32,27 @@ def verify(root: Path | str) -> Report:
     manifest = read_manifest(root)
     shards = committed_shards(root, manifest)
     try:
-        faults = list(_listing_faults(root, manifest, shards))
+        plan = manifest.plan()
+        faults = list(_listing_faults(root, manifest, plan, shards))
     except (KeyError, TypeError, ValueError) as error:
         raise HandforgeError(f"{root / MANIFEST_NAME} is damaged: its config gives no plan ({error!r})") from error
     index = _index_of(root, manifest, shards, faults)
     with ThreadPoolExecutor(_THREADS) as pool:
         running: deque[Future[list[str]]] = deque()
         for name, rows in index:
-            running.append(pool.submit(_shard_faults, root / name, shards[name], rows, manifest))
+            running.append(pool.submit(_shard_faults, root / name, shards[name], rows, manifest, plan))
             if len(running) > _THREADS:
                 faults += running.popleft().result()
         faults += [fault for future in running for fault in future.result()]
     return Report(sum(shard.samples for shard in shards.values()), len(shards), faults)
 
 
-def _listing_faults(root: Path, manifest: Manifest, shards: dict[str, ShardRecord]) -> Iterator[str]:
+def _listing_faults(root: Path, manifest: Manifest, plan: Plan, shards: dict[str, ShardRecord]) -> Iterator[str]:
     if not manifest.complete:
         have = sum(shard.samples for shard in shards.values())
         yield f"the dataset is unfinished ({have} of {manifest.samples} samples): run the same command again"
         return
-    planned = {shard.name: shard.count for shard in manifest.plan().shards(manifest.samples)}
+    planned = {shard.name: shard.count for shard in plan.shards(manifest.samples)}
     for name in sorted({*planned, *shards}):
         listed = shards[name].samples if name in shards else 0
         if listed != planned.get(name, 0):
@@ -82,21 +83,21 @@ def _index_of(
     yield from ((name, None) for name in sorted(unseen))
 
 
-def _shard_faults(path: Path, shard: ShardRecord, rows: pa.Table | None, manifest: Manifest) -> list[str]:
+def _shard_faults(path: Path, shard: ShardRecord, rows: pa.Table | None, manifest: Manifest, plan: Plan) -> list[str]:
     if not path.is_file():
         return [f"{shard.name}: it is missing"]
     faults = [] if sha256_of(path) == shard.sha256 else [f"{shard.name}: its sha256 is not the one in {MANIFEST_NAME}"]
-    indexed = None if rows is None else {key: number for number, key in enumerate(rows["key"].to_pylist())}
+    indexed = {} if rows is None else {key: number for number, key in enumerate(rows["key"].to_pylist())}
     keys = []
     try:
         for stored in read_tar(path):
             keys.append(stored.key)
-            row = None if rows is None or indexed is None else rows.slice(indexed.get(stored.key, len(rows)), 1)
+            row = None if rows is None else rows.slice(indexed.get(stored.key, len(rows)), 1)
             faults += [f"{shard.name}, sample {stored.key}: {f}" for f in _sample_faults(shard, stored, row, manifest)]
     except HandforgeError as error:
         return [*faults, str(error)]
     known_split = shard.planned().split in manifest.config["splits"]
-    expected = [key_of(index) for index in manifest.plan().indices(shard.planned())] if known_split else []
+    expected = [key_of(index) for index in plan.indices(shard.planned())] if known_split else []
     if keys != expected:
         odd = sorted(set(keys) ^ set(expected))
         which = f"sample {odd[0]} is {'missing' if odd[0] in expected else 'not its own'}" if odd else "out of order"
