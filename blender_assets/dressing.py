@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from ..hand.files import read_asset
 from ..hand.geometry import frame_from, unit
 from ..hand.parts import ARM, PERSON, THUMB
 from .hand_mesh import Hand, hand_mesh, wound
@@ -110,5 +110,4 @@ def _watch(arm_mm: np.ndarray, watch: Watch, mask_value: int) -> Iterator[Piece]
 @cache
 def _asset() -> dict[str, np.ndarray]:
     """What scripts/bake_skin.py writes."""
-    with np.load(Path(__file__).parent / "assets" / "outside.npz") as file:
-        return dict(file)
+    return read_asset(__file__, "outside.npz")

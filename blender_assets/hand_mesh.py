@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..hand.files import read_asset
 from ..hand.geometry import transform
 from ..hand.kinematics import Poses, pose_joints
 from ..hand.skeleton import PIVOTS, Side, Skeleton, mirror
@@ -79,8 +79,7 @@ def _posed(shape: np.ndarray, angles_rad: ArrayLike, wrist_rad: ArrayLike, which
 @cache
 def hand_asset() -> dict[str, np.ndarray]:
     """The arrays that scripts/bake_hand.py writes. Points are the elbow, the shoulder, then the vertices."""
-    with np.load(Path(__file__).parent / "assets" / "hand.npz") as file:
-        asset = dict(file)
+    asset = read_asset(__file__, "hand.npz")
     arm_weights = np.tile([0.0] * 20 + [1.0] * 4, (2, 1))
     asset["weights"] = np.concatenate([arm_weights, asset["weights"]]).astype(np.float32)
     for name in ("points_mm", "shape_basis_mm", "nail"):

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from ..hand.files import read_asset
 from ..hand.geometry import smoothstep, transform, unit
 from ..hand.parts import PERSON
 from .hand_mesh import Hand
@@ -61,5 +61,4 @@ def body_pieces(person: Person) -> Iterator[Piece]:
 @cache
 def _asset() -> dict[str, np.ndarray]:
     """What scripts/bake_body.py writes."""
-    with np.load(Path(__file__).parent / "assets" / "body.npz") as file:
-        return dict(file)
+    return read_asset(__file__, "body.npz")

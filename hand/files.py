@@ -1,4 +1,4 @@
-"""Write a file whole or not at all, and hash one."""
+"""Write a file whole or not at all, hash one, and read a baked asset."""
 
 import hashlib
 import os
@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
+
+import numpy as np
 
 from .errors import HandforgeError
 
@@ -25,6 +27,12 @@ def replacing(path: Path, staging: Path | None = None) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def read_asset(module_file: str, name: str) -> dict[str, np.ndarray]:
+    """The arrays of an .npz in the `assets` folder beside a module."""
+    with np.load(Path(module_file).parent / "assets" / name) as file:
+        return dict(file)
 
 
 def input_id(path: Path, sha256: str) -> str:

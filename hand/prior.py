@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 
 import numpy as np
 
+from .files import read_asset
 from .skeleton import LIMITS_RAD
 
 
@@ -23,5 +23,4 @@ class Prior:
 
 @cache
 def builtin_prior() -> Prior:
-    with np.load(Path(__file__).parent / "assets" / "prior.npz") as file:
-        return Prior(**file)
+    return Prior(**read_asset(__file__, "prior.npz"))

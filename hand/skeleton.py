@@ -6,11 +6,12 @@ right hand. A left hand is the right one with x negated, so equal angles give mi
 
 from dataclasses import dataclass
 from functools import cache
-from pathlib import Path
 from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
+
+from .files import read_asset
 
 Side = Literal["left", "right"]
 
@@ -76,5 +77,4 @@ def hand_length(joints: np.ndarray) -> np.ndarray:
 
 @cache
 def _asset() -> dict[str, np.ndarray]:
-    with np.load(Path(__file__).parent / "assets" / "skeleton.npz") as file:
-        return dict(file)
+    return read_asset(__file__, "skeleton.npz")
