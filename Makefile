@@ -3,7 +3,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.11; do \
 	$$p -c 'import sys; sys.exit(sys.version_info[:2] not in ((3, 11), (3, 13)))' 2>/dev/null && echo $$p && exit; \
 	done; echo python3)
 BIN := .venv/bin
-PACKAGES := hand media blender_assets shards pipeline cli
+PACKAGES := hand media blender_assets gan shards pipeline tracker train cli
 
 .PHONY: setup system demo test lint benchmarks
 

@@ -4,16 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..media.colour import linear_from_lab
+from ..media.colour import SKIN_BAND_EDGES_DEG, linear_from_lab
 from .textures import VARIANTS
 
 # Skin lies along one curve in CIELAB. Rows: individual typology angle (ITA) in degrees, a*, b*.
 _LOCUS = np.array(
     [(-70, 9.5, 8.5), (-55, 12.5, 12), (-30, 15.5, 16.5), (0, 17, 19), (20, 16.5, 18.5), (41, 15, 16), (70, 12, 10)]
 )
-# Dermatology's six bands: dark, brown, tan, intermediate, light, very light.
-BAND_EDGES_DEG = (-68, -30, 10, 28, 41, 55, 68)
-ITA_RANGE_DEG = (BAND_EDGES_DEG[0], BAND_EDGES_DEG[-1])
+ITA_RANGE_DEG = (SKIN_BAND_EDGES_DEG[0], SKIN_BAND_EDGES_DEG[-1])
 # How far each colour of light travels under the skin before it comes out again.
 SCATTER_MM = np.array([2.6, 1.0, 0.6])
 _POLISHES = np.array([(0.45, 0.02, 0.03), (0.65, 0.2, 0.3), (0.12, 0.01, 0.03), (0.02, 0.02, 0.03), (0.7, 0.68, 0.65)])
@@ -33,9 +31,9 @@ class Skin:
 
 def draw_skin(rng: np.random.Generator, ita_range_deg: tuple[float, float]) -> Skin:
     """Each band of skin tone within the range is as likely as any other."""
-    steps = np.arange(len(BAND_EDGES_DEG))
-    band = rng.uniform(*np.interp(ita_range_deg, BAND_EDGES_DEG, steps))
-    ita_deg = round(float(np.interp(band, steps, BAND_EDGES_DEG)), 2)
+    steps = np.arange(len(SKIN_BAND_EDGES_DEG))
+    band = rng.uniform(*np.interp(ita_range_deg, SKIN_BAND_EDGES_DEG, steps))
+    ita_deg = round(float(np.interp(band, steps, SKIN_BAND_EDGES_DEG)), 2)
     a, b = (np.interp(ita_deg, _LOCUS[:, 0], _LOCUS[:, column]) for column in (1, 2))
     a, b = a * rng.uniform(0.8, 1.25), b * rng.uniform(0.9, 1.17)
     lightness = 50 + b * np.tan(np.radians(ita_deg))

@@ -8,14 +8,16 @@ import time
 from pathlib import Path
 
 from ..hand.errors import HandforgeError
+from .evaluate import add_evaluation
 from .retarget import add_retarget
+from .train import add_train
 
 _MOST_FAULTS_SHOWN = 50
 
 
 def main(argv: list[str] | None = None) -> int:
     arguments = vars(_parser().parse_args(argv))
-    command = arguments.pop("command")
+    command, resumes = arguments.pop("command"), arguments.pop("resumes", False)
     logging.basicConfig(format="handforge: %(message)s")
     signal.signal(signal.SIGINT, _interrupt_once)
     try:
@@ -25,7 +27,7 @@ def main(argv: list[str] | None = None) -> int:
     except OSError as error:
         print(f"handforge: error: {error.filename or 'cannot go on'}: {error.strerror or error}", file=sys.stderr)
     except KeyboardInterrupt:
-        print("\nhandforge: stopped" + ("; the same command resumes" if command is _generate else ""), file=sys.stderr)
+        print("\nhandforge: stopped" + ("; the same command resumes" if resumes else ""), file=sys.stderr)
         return 130
     return 1
 
@@ -88,7 +90,7 @@ def _parser() -> argparse.ArgumentParser:
         description="Render a dataset. The same command resumes it, and a larger --samples extends it.",
         argument_default=argparse.SUPPRESS,
     )
-    generate.set_defaults(command=_generate)
+    generate.set_defaults(command=_generate, resumes=True)
     add = generate.add_argument
     add("out", type=Path, metavar="OUT", help="the dataset's folder")
     add("--samples", type=int, metavar="N", help="the total")
@@ -128,4 +130,7 @@ def _parser() -> argparse.ArgumentParser:
     blend.add_argument("--motion", type=Path, action="append", metavar="PATH", help="as given to generate")
     for folder in ("--hdris", "--objects"):
         blend.add_argument(folder, type=Path, metavar="DIR", help="as given to generate")
+
+    add_train(commands)
+    add_evaluation(commands)
     return parser

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Literal
 
-from ..hand.errors import HandforgeError
+from ..hand.errors import refuse_overwriting
 
 
 def add_retarget(commands: argparse._SubParsersAction) -> None:
@@ -42,10 +42,7 @@ def _retarget(
 
     from ..hand.retarget import retarget_file
 
-    if out.exists() and motion.exists() and out.samefile(motion):
-        raise HandforgeError(f"--out would write over the motion file {motion}")
-    if preview is not None and preview.resolve() == out.resolve():
-        raise HandforgeError("--preview and --out name the same file")
+    refuse_overwriting(out, motion, preview)
     result = retarget_file(motion, side, key=key, image_size=image_size)
     if preview is not None:
         from ..media.draw import save_picture

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from .errors import HandforgeError
 from .geometry import unit
 
 Size = tuple[int, int]  # width, height
@@ -25,6 +26,18 @@ def intrinsics_matrix(fx: float, fy: float, cx: float, cy: float) -> np.ndarray:
     return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], float)
 
 
+def checked_intrinsics(values: ArrayLike, what: str) -> np.ndarray:
+    """A user's fx, fy, cx, cy, or 3 x 3 matrix."""
+    try:
+        numbers = np.array(values, float).ravel()
+        fx, fy, cx, cy = numbers[[0, 4, 2, 5]] if len(numbers) == 9 and not numbers[6:8].any() else numbers
+        if np.isfinite(numbers).all() and min(fx, fy) > 4 and 0.5 <= fx / fy <= 2:
+            return intrinsics_matrix(fx, fy, cx, cy)
+    except (TypeError, ValueError):
+        pass
+    raise HandforgeError(f"{what} should be fx, fy, cx, cy in pixels, or their 3 x 3 matrix")
+
+
 def project(intrinsics: np.ndarray, points: np.ndarray) -> np.ndarray:
     """(..., 3) in the camera frame -> (..., 2) pixels."""
     scaled = points @ intrinsics.T
@@ -35,6 +48,15 @@ def rays_through(intrinsics: np.ndarray, pixels: ArrayLike) -> np.ndarray:
     """(..., 2) pixels -> (..., 3) points at z = 1."""
     xy = (np.asarray(pixels) - intrinsics[:2, 2]) / intrinsics.diagonal()[:2]
     return np.concatenate([xy, np.ones_like(xy[..., :1])], -1)
+
+
+def placed_on_rays(points: np.ndarray, rays: np.ndarray) -> np.ndarray:
+    """(N, 3) points, shifted as one to where they lie nearest their (N, 3) rays, whose z is 1."""
+    # Each point asks that shift_xy - ray * shift_z = ray * z - xy.
+    slopes, wanted = rays[:, :2], rays[:, :2] * points[:, 2:] - points[:, :2]
+    centred = slopes - slopes.mean(0)
+    z = max(-(centred * wanted).sum() / max((centred * centred).sum(), 1e-12), 1 - points[:, 2].min())
+    return points + np.append(wanted.mean(0) + slopes.mean(0) * z, z)
 
 
 def crop_transform(centre_px: ArrayLike, zoom: float, size_px: Size) -> np.ndarray:

@@ -29,6 +29,11 @@ def replacing(path: Path, staging: Path | None = None) -> Iterator[BinaryIO]:
         partial.unlink(missing_ok=True)
 
 
+def is_clutter(path: Path) -> bool:
+    """Whether it is a file of ours in the making, or what a system puts in a folder that its owner thinks is empty."""
+    return path.name in (".unfinished", ".lock", ".DS_Store", "lost+found") or path.match(".*.part")
+
+
 def read_asset(module_file: str, name: str) -> dict[str, np.ndarray]:
     """The arrays of an .npz in the `assets` folder beside a module."""
     with np.load(Path(module_file).parent / "assets" / name) as file:

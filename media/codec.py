@@ -2,6 +2,7 @@
 
 import zlib
 
+import cv2
 import imageio.v3 as iio
 import numpy as np
 
@@ -20,3 +21,13 @@ def decode(data: bytes) -> np.ndarray:
     if not data.startswith((b"\xff\xd8", b"\x89PNG")):
         raise OSError("not a JPEG or PNG")
     return iio.imread(data, plugin="pillow")
+
+
+def decode_checked(data: bytes) -> np.ndarray:
+    """`decode` in half the time, for bytes whose checksum was right: it would not notice a JPEG that is cut off."""
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_UNCHANGED)
+    if image is None:
+        raise OSError("not a JPEG or PNG")
+    if image.ndim == 2:
+        return image
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB if image.shape[2] == 3 else cv2.COLOR_BGRA2RGBA, image)

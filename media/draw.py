@@ -23,13 +23,32 @@ _SHIFT = 4  # bits of a pixel that OpenCV draws to
 
 def draw_skeleton(image: np.ndarray, joints_2d_px: np.ndarray, visibility: np.ndarray | None = None) -> None:
     """Draw in place. A visible joint is a white dot, a hidden one a black dot."""
-    points = np.rint(np.clip(joints_2d_px, -1e5, 1e5) * 2**_SHIFT).astype(int).tolist()
+    points = _fixed_point(joints_2d_px)
     for joint in range(1, 21):
         colour = _PART_COLOURS[2 + (joint - 1) // 4].tolist()
         cv2.line(image, points[PARENTS[joint]], points[joint], colour, 1, cv2.LINE_AA, _SHIFT)
     for joint, point in enumerate(points):
         seen = visibility is None or visibility[joint] == Visibility.VISIBLE
         cv2.circle(image, point, 2 << _SHIFT, (255, 255, 255) if seen else (0, 0, 0), cv2.FILLED, cv2.LINE_AA, _SHIFT)
+
+
+def draw_misses(image: np.ndarray, got_px: np.ndarray, wanted_px: np.ndarray) -> None:
+    """Draw in place a red line from each point to a ring where it should be. NaN is passed over."""
+    pairs = np.stack([got_px, wanted_px], 1)
+    for got, wanted in _fixed_point(pairs[np.isfinite(pairs).all((1, 2))]):
+        cv2.line(image, got, wanted, (255, 0, 0), 1, cv2.LINE_AA, _SHIFT)
+        cv2.circle(image, wanted, 3 << _SHIFT, (255, 0, 0), 1, cv2.LINE_AA, _SHIFT)
+
+
+def draw_box(image: np.ndarray, box_px: np.ndarray, up: np.ndarray) -> None:
+    centre = box_px[:2] + box_px[2:] / 2
+    low, high, start, end = _fixed_point(np.array([box_px[:2], box_px[:2] + box_px[2:], centre, centre + up * box_px[2:] / 2]))
+    cv2.rectangle(image, low, high, (0, 255, 0), 1, cv2.LINE_AA, _SHIFT)
+    cv2.line(image, start, end, (0, 255, 0), 1, cv2.LINE_AA, _SHIFT)
+
+
+def _fixed_point(points_px: np.ndarray) -> list:
+    return np.rint(np.clip(np.nan_to_num(points_px), -1e5, 1e5) * 2**_SHIFT).astype(int).tolist()
 
 
 def draw_caption(image: np.ndarray, text: str) -> None:

@@ -80,11 +80,15 @@ def apply_effects(image: np.ndarray, effects: Effects, rng: np.random.Generator)
     exposed = 0.2 * (np.outer(LINEAR_FROM_SRGB, effects.gain) / 0.2) ** effects.contrast
     image = cv2.LUT(image, to_srgb(exposed)[None])
     image = cv2.transform(image, effects.saturation * np.eye(3) + (1 - effects.saturation) * LUMINANCE)
+    image = with_noise(image, effects.noise, rng)
+    return decode(encode_jpeg(image, effects.jpeg_quality)) if effects.jpeg_quality else image
+
+
+def with_noise(image: np.ndarray, deviation: float, rng: np.random.Generator) -> np.ndarray:
     height, width = image.shape[:2]
     top, left = rng.integers(_NOISE_SIDE, size=2)
     noise = _noise(height, width)[top : top + height, left : left + width]
-    image = cv2.addWeighted(image, 1, noise, effects.noise / 32, -4 * effects.noise)
-    return decode(encode_jpeg(image, effects.jpeg_quality)) if effects.jpeg_quality else image
+    return cv2.addWeighted(image, 1, noise, deviation / 32, -4 * deviation)
 
 
 def _scale(image: np.ndarray) -> float:

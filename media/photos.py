@@ -26,13 +26,13 @@ class Photo:
     shorter_side_px: int
 
 
-def read_photo(path: Path, shorter_side_px: int | None = None) -> np.ndarray:
-    """(H, W, 3) uint8, upright, with transparent parts grey. A photo larger than `shorter_side_px` is shrunk to it."""
+def read_photo(path: Path, shorter_side_px: int | None = None, upright: bool = True) -> np.ndarray:
+    """(H, W, 3) uint8, with transparent parts grey. A photo larger than `shorter_side_px` is shrunk to it."""
     try:
         with Image.open(path, formats=_FORMATS) as opened:
             if shorter_side_px:
                 opened.draft("RGB", (shorter_side_px, shorter_side_px))
-            image = _as_rgb(ImageOps.exif_transpose(opened))
+            image = _as_rgb(ImageOps.exif_transpose(opened) if upright else opened.copy())
     except _FAULTS as error:
         raise _unreadable(path, error) from error
     if shorter_side_px and min(image.size) > shorter_side_px:

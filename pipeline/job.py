@@ -3,7 +3,6 @@
 import logging
 import platform
 import sys
-from collections.abc import Iterator
 from contextlib import closing
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +11,7 @@ from typing import Any, cast
 from tqdm import tqdm
 
 from ..blender_assets.engines.blender import GL_PACKAGES, Engine, EngineSettings, working_engine
-from ..hand.errors import HandforgeError
+from ..hand.errors import HandforgeError, differences
 from ..shards.manifest import Manifest
 from ..shards.writer import DatasetWriter
 from .config import Config
@@ -99,27 +98,10 @@ def _continued(root: Path, existing: Manifest, wanted: Manifest) -> Manifest:
     def identity(manifest: Manifest) -> dict[str, Any]:
         return manifest.config | {"the version of handforge": manifest.versions[0]["handforge"]}
 
-    if differences := list(_differences(identity(existing), identity(wanted))):
-        raise HandforgeError(f"{root} was made with another config, so it is left as it is: {'; '.join(differences)}")
+    if changes := list(differences(identity(existing), identity(wanted))):
+        raise HandforgeError(f"{root} was made with another config, so it is left as it is: {'; '.join(changes)}")
     versions = existing.versions + [entry for entry in wanted.versions if entry not in existing.versions]
     return existing.model_copy(update={"samples": wanted.samples, "versions": versions})
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any], table: str = "") -> Iterator[str]:
-    for key in old | new:
-        was, now = old.get(key), new.get(key)
-        if isinstance(was, dict) and isinstance(now, dict):
-            yield from _differences(was, now, f"{table}{key}.")
-        elif was != now:
-            yield f"{table}{key} was {_shown(was)} and is now {_shown(now)}"
-
-
-def _shown(value: Any) -> str:
-    if isinstance(value, list) and value:
-        return f"[{', '.join(map(_shown, value))}]"
-    if isinstance(value, dict) and "sha256" in value:
-        return f"{value['name']} ({value['sha256'][:8]})"
-    return "not set" if value in (None, []) else str(value)
 
 
 def _progress_bar(total: int, to_make: list[int], shown: bool) -> tqdm:

@@ -1,1 +1,13 @@
-"""The dataset format: write, read, index, verify and show."""
+"""The dataset format. `ShardDataset` and `HandCrops` are for training; the first imports torch when it is asked for."""
+
+from importlib import import_module
+from typing import Any
+
+_MODULE_OF = {"ShardDataset": ".loader", "HandCrops": ".crops", "read_samples": ".reader"}
+__all__ = list(_MODULE_OF)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULE_OF:
+        raise AttributeError(f"module {__name__} has no attribute {name}")
+    return getattr(import_module(_MODULE_OF[name], __name__), name)

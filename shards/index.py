@@ -28,6 +28,10 @@ SCHEMA = pa.schema(
 _ROW_GROUP_ROWS = 5000
 
 
+def column_of(member: str) -> str:
+    return member.partition(".")[0]
+
+
 def index_row(shard: str, sample: StoredSample) -> dict[str, Any]:
     labels = json.loads(sample.members["json"])
     row: dict[str, Any] = {"key": sample.key, "split": shard.rpartition("-")[0], "shard": shard}

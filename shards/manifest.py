@@ -60,6 +60,10 @@ class Manifest(BaseModel):
     def plan(self) -> Plan:
         return Plan(self.config["splits"], self.seed, self.config["shard_size"], self.config["sequence_length"])
 
+    def check_split(self, root: Path, split: str | None) -> None:
+        if split is not None and split not in self.config["splits"]:
+            raise HandforgeError(f"{root} has no split `{split}`, only {', '.join(self.config['splits'])}")
+
 
 def read_manifest(root: Path) -> Manifest:
     """The manifest as it is stored: the shards of an unfinished job are in its journal."""

@@ -13,8 +13,7 @@ def read_samples(root: Path | str, split: str | None = None) -> Iterator[Sample]
     """Every sample, or those of one split, shard by shard. Of an unfinished dataset, what it has so far."""
     root = Path(root)
     manifest = read_manifest(root)
-    if split is not None and split not in manifest.config["splits"]:
-        raise HandforgeError(f"{root} has no split `{split}`, only {', '.join(manifest.config['splits'])}")
+    manifest.check_split(root, split)
     shards = committed_shards(root, manifest)
     order = {name: number for number, name in enumerate(manifest.config["splits"])}
     for shard in sorted(shards.values(), key=lambda shard: (order.get(shard.planned().split, 0), shard.name)):

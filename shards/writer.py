@@ -15,7 +15,7 @@ from typing import Self
 import pyarrow as pa
 
 from ..hand.errors import HandforgeError
-from ..hand.files import replacing, sha256_of
+from ..hand.files import is_clutter, replacing, sha256_of
 from .index import INDEX_NAME, index_row, index_table, read_index, write_index
 from .manifest import (
     JOURNAL_NAME,
@@ -31,9 +31,6 @@ from .manifest import (
 from .plan import ShardPlan
 from .sample import Sample
 from .tars import read_tar, write_tar
-
-# What a file manager or a fresh file system puts in a folder that its owner thinks of as empty.
-_IGNORED = {WORK_FOLDER, ".DS_Store", "lost+found"}
 
 
 def stage_shard(work_folder: Path, name: str, samples: Iterable[Sample]) -> Commit:
@@ -137,7 +134,7 @@ class DatasetWriter:
     def _read_existing(self) -> Manifest | None:
         if (self.root / MANIFEST_NAME).exists():
             return read_manifest(self.root)
-        if others := sorted(path.name for path in self.root.glob("*") if path.name not in _IGNORED):
+        if others := sorted(path.name for path in self.root.glob("*") if not is_clutter(path)):
             raise HandforgeError(
                 f"{self.root} holds other files ({others[0]}) and is not a dataset: choose a new folder"
             )

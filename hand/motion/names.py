@@ -74,6 +74,14 @@ def sorted_places(names: list[str]) -> list[int]:
     return list(places)
 
 
+def joint_numbers(names: list[str]) -> tuple[int, ...] | None:
+    """Our number for each of some distinct joints, if all are named as MediaPipe does. A bare finger is its tip."""
+    ours = {_anatomy(name): number for number, name in enumerate(JOINT_NAMES)}
+    theirs = [(finger, part or "tip") for finger, part in map(_anatomy, names)]
+    known = len(set(theirs)) == len(theirs) > 0 and set(theirs) <= ours.keys()
+    return tuple(ours[joint] for joint in theirs) if known else None
+
+
 def _anatomy(name: str) -> tuple[int | None, str | None]:
     return finger_number(name), next((word for word in words(name) if word in _PARTS), None)
 

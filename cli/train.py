@@ -1,0 +1,85 @@
+"""The `train` commands."""
+
+import argparse
+import os
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+_OPTIONS = ("steps", "minutes", "batch_size", "seed", "device", "workers")
+_SOURCES = ("datasets", "weights", "split", "where", "backgrounds")
+
+
+def add_train(commands: argparse._SubParsersAction) -> None:
+    train = commands.add_parser("train", help="train a network on datasets")
+    models = train.add_subparsers(required=True, metavar="MODEL")
+
+    add = _add_model(models, "regnet", "2D and 3D joints from a crop", _regnet)
+    add("--preset", choices=["fast", "paper"], help="default: fast")
+    add("--no-pretrained", dest="pretrained", action="store_false", help="start without ImageNet weights")
+    add("--no-proj-layer", dest="proj_layer", action="store_false", help="leave out ProjLayer")
+    add("--no-colour", dest="colour", action="store_false", help="leave out colour augmentation")
+
+    add = _add_model(models, "detector", "finding hands in a whole picture", _detector)
+    add("--no-pretrained", dest="pretrained", action="store_false", help="start without ImageNet weights")
+
+
+def _add_model(models: argparse._SubParsersAction, name: str, what: str, command: Callable[..., None]) -> Any:
+    description = f"Train a network for {what}. The same command resumes the run."
+    model = models.add_parser(name, help=what, description=description, argument_default=argparse.SUPPRESS)
+    model.set_defaults(command=command, resumes=True)
+    add = model.add_argument
+    add("datasets", type=Path, nargs="+", metavar="DATASET")
+    add("--out", type=Path, required=True, metavar="RUN", help="a folder for checkpoint, curves and model")
+    add("--steps", type=int, metavar="N", help="the budget; default: the preset's")
+    add("--minutes", type=float, metavar="M", help="the budget in time, over all resumptions")
+    add("--batch-size", type=int, metavar="B", help="for each process; default: the preset's")
+    add("--seed", type=int, metavar="S", help="default: 0")
+    add("--device", metavar="D", help="cpu, cuda or cuda:N; default: CUDA if there is a GPU")
+    add("--workers", type=int, metavar="W", help="loader processes; default: by the device and cores")
+    add("--weights", type=_numbers, metavar="W,W,...", help="each dataset's share of the samples; default: by size")
+    add("--split", metavar="NAME", help="default: train")
+    add("--where", type=_filter, action="append", metavar="COLUMN=A,B|LOW..HIGH", help="a filter, repeatable")
+    add("--backgrounds", type=Path, metavar="DIR", help="photos to put behind raw renders; default: clutter")
+    return add
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(number) for number in text.split(",")]
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"{text} is not a list of numbers, such as 0.6,0.4") from None
+
+
+def _filter(text: str) -> tuple[str, Any]:
+    name, equals, values = text.partition("=")
+    if not equals:
+        raise argparse.ArgumentTypeError(f"{text} is not like view=egocentric or skin_tone=-30..10")
+    if ".." in values:
+        return name, tuple(_numbers(values.replace("..", ",", 1)))
+    return name, values.split(",")
+
+
+def _run(trainer: Callable[..., Any], out: Path, **arguments: Any) -> None:
+    from ..train.loop import Options
+    from ..train.sources import Sources
+
+    if "where" in arguments:
+        arguments["where"] = dict(arguments["where"])
+    options, sources = ({key: arguments.pop(key) for key in keys if key in arguments} for keys in (_OPTIONS, _SOURCES))
+    trained = trainer(Sources(**sources), out, Options(**options), **arguments)
+    if os.environ.get("RANK", "0") == "0":
+        position, scores = trained.position, "".join(f", {name} {score:.3g}" for name, score in trained.scores.items())
+        print(f"{trained.model}: {position.step} steps, {position.samples} samples, {position.seconds:.0f} s{scores}")
+
+
+def _regnet(**arguments: Any) -> None:
+    from ..train.regnet.task import train_regnet
+
+    _run(train_regnet, **arguments)
+
+
+def _detector(**arguments: Any) -> None:
+    from ..train.detector import train_detector
+
+    _run(train_detector, **arguments)

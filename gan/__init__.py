@@ -1,0 +1,1 @@
+"""GeoConGAN: make renders look like photos without moving the hand."""

@@ -1,0 +1,60 @@
+"""Run an exported network on pictures: with ONNX Runtime on a CPU, with torch on a GPU."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+
+from ..hand.errors import HandforgeError
+
+MODEL_NAME, METADATA_KEY = "model.onnx", "handforge"
+_LARGEST_BYTES = 2**31
+
+
+def read_model(path: Path | str) -> bytes:
+    """`path` is an ONNX file, or the folder of the run that made one."""
+    path = Path(path)
+    if path.is_dir():
+        if not (path / MODEL_NAME).is_file():
+            raise HandforgeError(f"{path} has no {MODEL_NAME}: a run writes it when its budget is spent")
+        path /= MODEL_NAME
+    if not path.is_file():
+        raise HandforgeError(f"the model {path} does not exist")
+    if path.stat().st_size > _LARGEST_BYTES:
+        raise HandforgeError(f"{path} is larger than 2 GB, which no ONNX file is")
+    return path.read_bytes()
+
+
+class Network:
+    """`kind` is the word after `handforge train` that makes such a model. `threads` of 0 takes every core."""
+
+    def __init__(self, model: bytes, kind: str, name: str, device: str = "cpu", threads: int = 1) -> None:
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads, options.log_severity_level = threads, 4
+        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        try:
+            session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+            self.about: dict[str, Any] = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
+            found = self.about["model"]
+        except Exception as error:  # ONNX Runtime's errors share no other base
+            raise HandforgeError(f"{name} is not a model that `handforge train` exported") from error
+        if found != kind:
+            raise HandforgeError(f"{name} was made by `train {found}`, and here one from `train {kind}` is needed")
+        self._names = [output.name for output in session.get_outputs()]
+        self._run: Callable[[np.ndarray], list[np.ndarray]] = lambda images: session.run(None, {"image": images})
+        if device != "cpu":
+            from .torch_graph import TorchGraph, torch_device
+
+            if (chosen := torch_device(device)).type != "cpu":
+                self._run = TorchGraph(model, chosen)
+
+    @classmethod
+    def open(cls, path: Path | str, kind: str, device: str = "cpu", threads: int = 1) -> "Network":
+        return cls(read_model(path), kind, str(path), device, threads)
+
+    def __call__(self, images: np.ndarray) -> dict[str, np.ndarray]:
+        """(N, H, W, C) uint8 -> each output by name."""
+        return dict(zip(self._names, self._run(images), strict=True))

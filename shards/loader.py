@@ -1,0 +1,122 @@
+"""A torch dataset over one or several handforge datasets."""
+
+import math
+from bisect import bisect_right
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch.distributed
+import torch.utils.data
+
+from ..hand.errors import HandforgeError
+from ..media.backgrounds import PhotoCropper
+from ..media.finishing import Finisher
+from ..media.photos import find_photos
+from .catalogue import Catalogue, Record, Where
+from .stream import Draw, Stream
+
+Root = Path | str
+Transform = Callable[[Record, np.random.Generator], Any]
+_MOST_HANDS = 2
+
+
+def whole_sample(record: Record, _: np.random.Generator) -> dict[str, Any]:
+    """The pictures as they are stored. Labels are padded with zeros to two hands, so that samples stack."""
+    hands = record.labels["hands"]
+
+    def padded(field: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
+        values = np.zeros((_MOST_HANDS, *shape), dtype)
+        for number, hand in enumerate(hands):
+            values[number] = hand[field] == "right" if field == "side" else hand[field]
+        return values
+
+    return {
+        "key": record.key,
+        "image": record.image,
+        "mask": record.mask,
+        "depth_mm": record.depth_mm,
+        "intrinsics": np.array(record.labels["intrinsics"], np.float32),
+        "hand_count": len(hands),
+        "is_right": padded("side", (), bool),
+        "joints_2d_px": padded("joints_2d_px", (21, 2), np.float32),
+        "joints_3d_mm": padded("joints_3d_mm", (21, 3), np.float32),
+        "visibility": padded("visibility", (21,), np.uint8),
+    }
+
+
+class ShardDataset(torch.utils.data.Dataset):
+    """Give a DataLoader this, with `stream()` as its sampler to train, or `once()` to evaluate.
+
+    `datasets` is a folder, several, or a mapping from each to its share of the stream; without weights every sample is
+    equally likely. Raw renders are composited as they load, over photos from `backgrounds` or else over clutter.
+    """
+
+    def __init__(
+        self,
+        datasets: Root | Sequence[Root] | Mapping[Any, float],
+        split: str | None = "train",
+        where: Where | None = None,
+        transform: Transform = whole_sample,
+        backgrounds: Root | None = None,
+        composite: bool = True,
+    ) -> None:
+        roots = [datasets] if isinstance(datasets, Root) else list(datasets)
+        if not roots:
+            raise HandforgeError("no dataset was given")
+        self.catalogues, self.transform = [Catalogue(root, split, where) for root in roots], transform
+        self._sizes = [len(catalogue) for catalogue in self.catalogues]
+        self._weights = list(datasets.values() if isinstance(datasets, Mapping) else self._sizes)
+        for root, size, weight in zip(roots, self._sizes, self._weights, strict=True):
+            if not size:
+                which = (f" in `{split}`" if split else "") + (f" with {dict(where)}" if where else "")
+                raise HandforgeError(f"{root} has no samples{which}")
+            if not 0 < weight < math.inf:
+                raise HandforgeError(f"the weight of {root} should be above 0, not {weight}")
+        self._firsts = [0, *accumulate(self._sizes)]
+        self._photos = find_photos(Path(backgrounds)) if backgrounds else []
+        self._composite = composite
+
+    def __len__(self) -> int:
+        return self._firsts[-1]
+
+    def __getitem__(self, which: int | Draw) -> Any:
+        """A plain number is always augmented the same way."""
+        number, seed = which if isinstance(which, Draw) else (range(len(self))[which], None)
+        rng, source = np.random.default_rng(seed or number), bisect_right(self._firsts, number) - 1
+
+        def finish(rgba: np.ndarray, mask: np.ndarray, labels: dict[str, Any]) -> np.ndarray:
+            return self._finisher.picture(rgba, mask, labels, lambda _: rng)[0]
+
+        # Pictures this small take longer when OpenCV shares them among threads.
+        cv2.setNumThreads(1)
+        record = self.catalogues[source].read(number - self._firsts[source], finish if self._composite else None)
+        return self.transform(record, rng)
+
+    def stream(self, seed: int = 0, start: int = 0, rank: int | None = None, world_size: int | None = None) -> Stream:
+        """An endless sampler. To resume, `start` is the number of samples that all processes together have used."""
+        return Stream(self._sizes, self._weights, seed, start, *_place(rank, world_size))
+
+    def once(self, rank: int | None = None, world_size: int | None = None) -> range:
+        """A sampler that gives each sample to exactly one process."""
+        rank, world_size = _place(rank, world_size)
+        return range(rank, len(self), world_size)
+
+    @cached_property
+    def _finisher(self) -> Finisher:
+        size = np.max([catalogue.manifest.config["size"] for catalogue in self.catalogues], axis=0)
+        return Finisher(PhotoCropper(size.tolist()), self._photos, [])
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Workers that are spawned build a photo cache of their own."""
+        return {name: value for name, value in vars(self).items() if name != "_finisher"}
+
+
+def _place(rank: int | None, world_size: int | None) -> tuple[int, int]:
+    joined = torch.distributed.is_initialized()
+    own_rank, own_size = (torch.distributed.get_rank(), torch.distributed.get_world_size()) if joined else (0, 1)
+    return own_rank if rank is None else rank, world_size or own_size

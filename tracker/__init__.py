@@ -1,0 +1,1 @@
+"""All inference on real input."""

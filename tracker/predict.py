@@ -1,0 +1,84 @@
+"""`predict`: the joints of the hand in each given box."""
+
+import json
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+from tqdm import tqdm
+
+from ..hand.camera import placed_on_rays, rays_through
+from ..hand.crops import assumed_intrinsics
+from ..hand.errors import HandforgeError
+from ..hand.files import replacing
+from ..hand.skeleton import Skeleton, bones
+from .coco import Picture
+from .regnet import RegNet, joint_confidence, sigmoid
+from .search import find_hand
+
+Result = dict[str, Any]
+
+
+class Predictor:
+    def __init__(self, model: Path | str | None = None, device: str = "cpu") -> None:
+        self._network, self._on_cpu = RegNet(model, device), device == "cpu"
+        self._bones_mm = np.linalg.norm(bones(Skeleton.of().joints_mm), axis=1).sum()
+
+    def __call__(self, image: np.ndarray, box_px: ArrayLike, intrinsics: np.ndarray | None = None) -> Result:
+        """The hand in box x, y, w, h of an (H, W, 3) uint8 picture. Its distance takes it to be of average size."""
+        height, width = image.shape[:2]
+        x, y, box_width, box_height = np.asarray(box_px, float)
+        if not (-box_width <= x <= width and -box_height <= y <= height and max(box_width, box_height) < 4 * max(image.shape)):
+            raise HandforgeError(f"the box {[x, y, box_width, box_height]} is not in a picture of {width} x {height}")
+        intrinsics = assumed_intrinsics((width, height)) if intrinsics is None else intrinsics
+        hand = find_hand(self._network, image, intrinsics, box_px)
+        joints_mm = hand.joints_3d * self._bones_mm / np.linalg.norm(bones(hand.joints_3d), axis=1).sum()
+        confidence = joint_confidence(hand.spread)
+        return {
+            "joints_2d_px": hand.joints_2d_px,
+            "joints_3d_mm": placed_on_rays(joints_mm, rays_through(intrinsics, hand.joints_2d_px)),
+            "joint_confidence": confidence,
+            "score": hand.presence * confidence.mean(),
+            "side": "right" if hand.right_logit >= 0 else "left",
+            "side_confidence": sigmoid(abs(hand.right_logit)),
+        }
+
+    def results(self, pictures: Sequence[Picture], progress: bool = False) -> list[Result]:
+        """In COCO's results format, a picture on each core."""
+        pool = ThreadPoolExecutor(cv2.getNumberOfCPUs() if self._on_cpu else 1)
+        try:
+            each = tqdm(pool.map(self._answer, pictures), total=len(pictures), disable=not progress, delay=3, leave=False)
+            return [result for results in each for result in results]
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+    def _answer(self, picture: Picture) -> list[Result]:
+        image, results = picture.read(), []
+        for boxed in picture.hands:
+            try:
+                hand = self(image, boxed.box_px, picture.intrinsics)
+            except HandforgeError as error:
+                raise HandforgeError(f"image {picture.id}: {error}") from error
+            keypoints = np.c_[hand["joints_2d_px"], hand["joint_confidence"]][list(boxed.order)]
+            joints_mm = hand["joints_3d_mm"][list(boxed.order) if len(boxed.order) == 21 else slice(None)]
+            results.append(
+                {
+                    "image_id": picture.id,
+                    "category_id": boxed.category_id,
+                    "annotation_id": boxed.id,
+                    "keypoints": keypoints.round(3).ravel().tolist(),
+                    "score": round(float(hand["score"]), 4),
+                    "side": hand["side"],
+                    "joints_3d_mm": joints_mm.round(2).tolist(),
+                }
+            )
+        return results
+
+
+def save_results(results: list[Result], path: Path | str) -> None:
+    with replacing(Path(path)) as file:
+        file.write(("[" + ",\n".join(map(json.dumps, results)) + "]\n").encode())

@@ -1,0 +1,1 @@
+"""Training: one loop, the networks that it trains, and their scores."""

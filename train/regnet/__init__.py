@@ -1,0 +1,1 @@
+"""RegNet: 2D and root-relative 3D joints from a crop."""

@@ -1,0 +1,83 @@
+"""`train regnet`."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+import torch
+from torch.utils.data import Dataset
+
+from ...hand.crops import MARGIN
+from ...hand.errors import HandforgeError
+from ...media.draw import draw_skeleton, grid
+from ...shards.crops import HandCrops
+from ..export import export_onnx
+from ..loop import Options, Recipe, Trained, train
+from ..sources import Sources
+from ..task import Objective
+from . import fast, paper
+from .network import SIZE_PX, Exported
+
+PRESETS: dict[str, ModuleType] = {"fast": fast, "paper": paper}
+_REVIEWED, _SHOWN = 512, 48
+
+
+def train_regnet(
+    sources: Sources,
+    out: Path | str,
+    options: Options = Options(),  # noqa: B008
+    preset: str = "fast",
+    pretrained: bool = True,
+    proj_layer: bool = True,
+    colour: bool = True,
+) -> Trained:
+    if preset not in PRESETS:
+        raise HandforgeError(f"there is no preset `{preset}`, only {' and '.join(PRESETS)}")
+    choices = {"preset": preset, "pretrained": pretrained, "proj_layer": proj_layer, "colour": colour}
+    settings = {"model": "regnet", **choices, **sources.described()}
+    module = PRESETS[preset]
+    recipe = Recipe(lambda resuming: _Task(sources, settings, resuming), settings, module.STEPS, module.BATCH_SIZE)
+    return train(recipe, out, options)
+
+
+class _Task:
+    def __init__(self, sources: Sources, settings: dict[str, Any], resuming: bool) -> None:
+        self._settings, self._preset = settings, PRESETS[settings["preset"]]
+        crops = HandCrops(SIZE_PX, colour=settings["colour"], **self._preset.CROPS)
+        self._data = sources.training(crops)
+        plain = replace(crops, colour=False, obstruct=False, any_turn_share=0, left_share=0, empty_share=0)
+        self._reviewed, self._is_held_out = sources.held_out(plain, _REVIEWED)
+        self.model = self._preset.network(settings["pretrained"], settings["proj_layer"], resuming)
+        self._exported = Exported(self.model, self._preset.EXTRAS)
+
+    def objectives(self) -> list[Objective]:
+        return [self._preset.objective(self.model)]
+
+    def samples(self, seed: int, start: int) -> tuple[Dataset, Iterable[Any]]:
+        return self._data, self._data.stream(seed, start)
+
+    def review(self) -> tuple[dict[str, float], np.ndarray]:
+        batch, device = self._reviewed, next(self.model.parameters()).device
+        parts = [self._exported(images.to(device)) for images in batch["image"].split(64)]
+        joints_px, _, joints_3d = (torch.cat([part[number] for part in parts]).cpu() for number in range(3))
+        tiles = [image.numpy().copy() for image in batch["image"][:_SHOWN]]
+        for tile, joints in zip(tiles, joints_px, strict=False):
+            draw_skeleton(tile, joints.numpy())
+        scored = batch["present"]
+        if not (self._is_held_out and scored.any()):
+            return {}, grid(tiles, 8)
+        wanted_px = batch["joints_2d_px"][scored]
+        box_px = (wanted_px.amax(1) - wanted_px.amin(1)).amax(1)
+        scores = {
+            "error_percent": 100 * ((joints_px[scored] - wanted_px).norm(dim=2).mean(1) / box_px).mean(),
+            "error_3d": (joints_3d - batch["joints_3d"])[scored].norm(dim=2).mean(),
+        }
+        return {name: score.item() for name, score in scores.items()}, grid(tiles, 8)
+
+    def export(self, path: Path) -> None:
+        about = self._settings | {"size_px": SIZE_PX, "margin": MARGIN}
+        example = torch.zeros(2, SIZE_PX, SIZE_PX, 3, dtype=torch.uint8)
+        export_onnx(self._exported, example, self._exported.names, about, path)
