@@ -4,12 +4,13 @@ import argparse
 import logging
 import signal
 import sys
-import time
 from pathlib import Path
 
 from ..hand.errors import HandforgeError
 from .evaluate import add_evaluation
+from .jobs import add_jobs
 from .retarget import add_retarget
+from .track import add_tracking
 from .train import add_train
 
 _MOST_FAULTS_SHOWN = 50
@@ -36,21 +37,6 @@ def _interrupt_once(*_: object) -> None:
     """A second Ctrl-C must not cut short the cleaning up after the first."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     raise KeyboardInterrupt
-
-
-def _generate(out: Path, config: Path | None = None, **options: object) -> None:
-    started = time.monotonic()
-    from ..pipeline.config import load_config
-
-    checked = load_config(config, **options)
-    from ..pipeline.job import generate
-
-    manifest = generate(out, checked)
-    size_mb = sum(shard.bytes for shard in manifest.shards) / 1e6
-    print(
-        f"{out}: {manifest.samples} samples in {len(manifest.shards)} shards, {size_mb:.0f} MB, "
-        f"{manifest.engine} engine, {time.monotonic() - started:.1f} s"
-    )
 
 
 def _verify(dataset: Path) -> int:
@@ -83,32 +69,7 @@ def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="handforge", description="Labelled pictures of hands, in any number.")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    # An option that is not given stays out, so that the config file's value stands.
-    generate = commands.add_parser(
-        "generate",
-        help="render a dataset",
-        description="Render a dataset. The same command resumes it, and a larger --samples extends it.",
-        argument_default=argparse.SUPPRESS,
-    )
-    generate.set_defaults(command=_generate, resumes=True)
-    add = generate.add_argument
-    add("out", type=Path, metavar="OUT", help="the dataset's folder")
-    add("--samples", type=int, metavar="N", help="the total")
-    add("--seed", type=int, metavar="S", help="default: 0")
-    add("--size", metavar="256|WxH", help="of the pictures; default: 256 for crops, 640x480 for full frames")
-    add("--framing", metavar="crop|full", help="a crop round the hand (default), or the camera's whole picture")
-    add("--view", metavar="V", help="third_person, egocentric or mixed (default)")
-    add("--splits", metavar="NAME=SHARE,...", help="default: train=.98,val=.02")
-    add("--motion", type=Path, action="append", metavar="PATH", help="a file or folder, repeatable; default: built in")
-    add("--backgrounds", type=Path, metavar="DIR", help="a folder of photos; default: built in")
-    add("--hdris", type=Path, metavar="DIR", help="a folder of .exr or .hdr panoramas to light with; default: built in")
-    add("--objects", type=Path, metavar="DIR", help="a folder of meshes to hold, beside the built-in props")
-    add("--sequence-length", type=int, metavar="L", help="consecutive frames of each scene; default: 1")
-    add("--engine", metavar="auto|raster|cycles", help="default: auto, which is raster wherever OpenGL works")
-    add("--shard-size", type=int, metavar="K", help="samples a shard; default: 250, or 25 with Cycles")
-    add("--workers", type=int, metavar="W", help="default: one a core")
-    add("--config", type=Path, metavar="FILE.toml", help="these options and more; the command line overrides it")
-
+    add_jobs(commands)
     add_retarget(commands)
 
     verify = commands.add_parser("verify", help="check a dataset's hashes, index and labels")
@@ -133,4 +94,5 @@ def _parser() -> argparse.ArgumentParser:
 
     add_train(commands)
     add_evaluation(commands)
+    add_tracking(commands)
     return parser

@@ -20,6 +20,10 @@ def add_train(commands: argparse._SubParsersAction) -> None:
     add("--no-proj-layer", dest="proj_layer", action="store_false", help="leave out ProjLayer")
     add("--no-colour", dest="colour", action="store_false", help="leave out colour augmentation")
 
+    add = _add_model(models, "gan", "making renders look real; give it renders and cut-outs", _gan)
+    add("--preset", choices=["fast", "paper"], help="default: fast")
+    add("--no-geometric-loss", dest="geometric_loss", action="store_false", help="train a plain CycleGAN")
+
     add = _add_model(models, "detector", "finding hands in a whole picture", _detector)
     add("--no-pretrained", dest="pretrained", action="store_false", help="start without ImageNet weights")
 
@@ -83,3 +87,9 @@ def _detector(**arguments: Any) -> None:
     from ..train.detector import train_detector
 
     _run(train_detector, **arguments)
+
+
+def _gan(**arguments: Any) -> None:
+    from ..train.gan import train_gan
+
+    _run(train_gan, **arguments)

@@ -31,5 +31,7 @@ def refuse_overwriting(out: Path, *inputs: Path | None) -> None:
     if out.is_dir():
         raise HandforgeError(f"{out} is a folder")
     for path in inputs:
-        if path is not None and (out.resolve() == path.resolve() or (out.exists() and path.exists() and out.samefile(path))):
+        if path is not None and (
+            out.resolve() == path.resolve() or (out.exists() and path.exists() and out.samefile(path))
+        ):
             raise HandforgeError(f"writing {out} would write over {path}")

@@ -21,9 +21,13 @@ _BONE_WEIGHTS = np.array([0.2] + [1.0] * 19)
 def retarget(joints_mm: np.ndarray, skeleton: Skeleton) -> Poses:
     """(N, 21, 3) joints of the same side as `skeleton` -> its poses, in their frame and with their wrists."""
     directions = unit(bones(joints_mm))
-    rotation = best_rotation(unit(skeleton.joints_mm[KNUCKLES]), directions[:, KNUCKLES - 1])
-    start = Poses(rotation, joints_mm[:, 0], np.tile(_RELAXED_RAD, (len(joints_mm), 1)))
+    start = Poses(palm_rotation(skeleton, directions), joints_mm[:, 0], np.tile(_RELAXED_RAD, (len(joints_mm), 1)))
     return solve(skeleton, start, directions, bone_weights=_BONE_WEIGHTS)
+
+
+def palm_rotation(skeleton: Skeleton, directions: np.ndarray) -> np.ndarray:
+    """(..., 20, 3) unit bones -> (..., 3, 3) that turns the skeleton's palm onto theirs (orthogonal Procrustes)."""
+    return best_rotation(unit(skeleton.joints_mm[KNUCKLES]), directions[..., KNUCKLES - 1, :])
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """The pose solver: Levenberg-Marquardt over the 26 parameters, with analytic derivatives and hard joint limits.
 
 A step is 3 of translation, 3 of rotation about the wrist, and the 20 angles. The residuals are the direction of each
-bone, the image position of each joint, and a pull towards the starting angles.
+bone, the image position of each joint, and a pull towards the starting angles and depth.
 """
 
 import math
@@ -26,13 +26,14 @@ def solve(
     rays: ArrayLike = 0.0,
     ray_weights: ArrayLike = 0.0,
     stiffness: float = 0.02,
+    depth_stiffness: float = 0.0,
     iterations: int = 20,
 ) -> Poses:
     """Fit N poses, each on its own.
 
     `bone_directions` is (N, 20, 3), of any length. `rays` is (N, 21, 2): x / z and y / z of each joint in the camera
     frame, which is what fixes the translation; where they have weight, `start` must be in front of the camera.
-    Weights broadcast to (N, 20) and (N, 21). They and `stiffness` multiply residuals, not their squares.
+    Weights broadcast to (N, 20) and (N, 21). They and the stiffnesses multiply residuals, not their squares.
     """
     poses = start.copy()
     count = len(poses.angles_rad)
@@ -43,10 +44,10 @@ def solve(
     poses.angles_rad[:] = np.clip(poses.angles_rad, *LIMITS_RAD.T)
     bind = (skeleton.joints_mm, skeleton.axes, skeleton.bind_rad)
     work = tuple(np.empty(shape) for shape in ((21, 3), (20, 3), (26, 27), (5, 11), (26, 27), (3, 3)))
-    vectors = np.empty((4, 26))
+    vectors, stiffnesses = np.empty((4, 26)), (float(stiffness), float(depth_stiffness))
     for n in range(count):
         pose = (poses.rotation[n], poses.translation_mm[n], poses.angles_rad[n])
-        _minimise(bind, LIMITS_RAD, pose, targets[n], float(stiffness), iterations, work, vectors)
+        _minimise(bind, LIMITS_RAD, pose, targets[n], stiffnesses, iterations, work, vectors)
     return poses
 
 
@@ -56,7 +57,7 @@ def _minimise(
     limits: np.ndarray,
     pose: Arrays,
     targets: np.ndarray,
-    stiffness: float,
+    stiffnesses: tuple[float, float],
     iterations: int,
     work: Arrays,
     vectors: np.ndarray,
@@ -68,6 +69,7 @@ def _minimise(
         step[k] = 0.0
     for k in range(20):
         anchor[k] = angles[k]
+    (stiffness, depth_stiffness), depth = stiffnesses, translation[2]
     best, damping = math.inf, 0.1
     for _ in range(iterations + 1):
         spin = max(math.sqrt(step[3] * step[3] + step[4] * step[4] + step[5] * step[5]), 1e-30)
@@ -85,6 +87,10 @@ def _minimise(
             system[6 + k, 6 + k] += stiffness * stiffness
             system[6 + k, 26] += stiffness * stiffness * pull
             cost += stiffness * stiffness * pull * pull
+        pull = depth_stiffness * (trial_translation[2] - depth)
+        system[2, 2] += depth_stiffness * depth_stiffness
+        system[2, 26] += depth_stiffness * pull
+        cost += pull * pull
         if cost < best:
             for i in range(3):
                 translation[i] = trial_translation[i]

@@ -15,7 +15,7 @@ _SMOOTH = np.outer([1, 2, 1], [1, 2, 1]).astype(np.float32) / 16
 def recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """(H, W, 3) uint8 as another camera, in other light, might have shown it."""
     normal, chance = rng.standard_normal(20), rng.random(7).tolist()
-    strength = 0.3 + chance[0]
+    strength = 0.25 + 0.9 * chance[0]
     saturation = 0.0 if chance[1] < 0.04 else 1 + 0.28 * strength * normal[0]
     mixing = 0.07 * strength * normal[1:10].reshape(3, 3)
     image = cv2.transform(image, _GREY + saturation * (_IDENTITY + mixing - mixing.mean(1, keepdims=True) - _GREY))
@@ -25,9 +25,9 @@ def recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     elif chance[2] < 0.7:
         small = round(len(image) * (0.25 + 0.4 * chance[3]))
         image = cv2.resize(cv2.resize(image, (small, small), interpolation=cv2.INTER_AREA), image.shape[1::-1])
-    gamma = np.exp(strength * (0.28 * normal[10] + 0.04 * normal[11:14]))
-    log_gain = strength * (0.25 * normal[14] + 0.08 * normal[15:18])
-    floor = 20 * strength * normal[18]
+    gamma = np.exp(strength * (0.25 * normal[10] + 0.04 * normal[11:14]))
+    log_gain = strength * (0.17 * normal[14] - 0.03 + 0.08 * normal[15:18])
+    floor = 15 * strength * normal[18]
     curve = floor + (255 - floor) * np.exp(_LOG_CODES * gamma + log_gain)
     image = cv2.LUT(image, curve.clip(0, 255).astype(np.uint8))
     return with_noise(image, 7 * chance[5] ** 2, rng) if chance[4] < 0.5 else image

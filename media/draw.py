@@ -4,6 +4,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
 
 from ..hand.errors import HandforgeError
@@ -21,15 +22,25 @@ _MASK_COLOURS[mask_value(1) + np.arange(PART_COUNT)] = 0.65 * _PART_COLOURS
 _SHIFT = 4  # bits of a pixel that OpenCV draws to
 
 
-def draw_skeleton(image: np.ndarray, joints_2d_px: np.ndarray, visibility: np.ndarray | None = None) -> None:
+def draw_skeleton(
+    image: np.ndarray, joints_2d_px: np.ndarray, visibility: np.ndarray | None = None, thickness: int = 1
+) -> None:
     """Draw in place. A visible joint is a white dot, a hidden one a black dot."""
     points = _fixed_point(joints_2d_px)
     for joint in range(1, 21):
         colour = _PART_COLOURS[2 + (joint - 1) // 4].tolist()
-        cv2.line(image, points[PARENTS[joint]], points[joint], colour, 1, cv2.LINE_AA, _SHIFT)
+        cv2.line(image, points[PARENTS[joint]], points[joint], colour, thickness, cv2.LINE_AA, _SHIFT)
     for joint, point in enumerate(points):
         seen = visibility is None or visibility[joint] == Visibility.VISIBLE
-        cv2.circle(image, point, 2 << _SHIFT, (255, 255, 255) if seen else (0, 0, 0), cv2.FILLED, cv2.LINE_AA, _SHIFT)
+        cv2.circle(
+            image,
+            point,
+            (1 + thickness) << _SHIFT,
+            (255, 255, 255) if seen else (0, 0, 0),
+            cv2.FILLED,
+            cv2.LINE_AA,
+            _SHIFT,
+        )
 
 
 def draw_misses(image: np.ndarray, got_px: np.ndarray, wanted_px: np.ndarray) -> None:
@@ -42,7 +53,9 @@ def draw_misses(image: np.ndarray, got_px: np.ndarray, wanted_px: np.ndarray) ->
 
 def draw_box(image: np.ndarray, box_px: np.ndarray, up: np.ndarray) -> None:
     centre = box_px[:2] + box_px[2:] / 2
-    low, high, start, end = _fixed_point(np.array([box_px[:2], box_px[:2] + box_px[2:], centre, centre + up * box_px[2:] / 2]))
+    low, high, start, end = _fixed_point(
+        np.array([box_px[:2], box_px[:2] + box_px[2:], centre, centre + up * box_px[2:] / 2])
+    )
     cv2.rectangle(image, low, high, (0, 255, 0), 1, cv2.LINE_AA, _SHIFT)
     cv2.line(image, start, end, (0, 255, 0), 1, cv2.LINE_AA, _SHIFT)
 
@@ -51,8 +64,10 @@ def _fixed_point(points_px: np.ndarray) -> list:
     return np.rint(np.clip(np.nan_to_num(points_px), -1e5, 1e5) * 2**_SHIFT).astype(int).tolist()
 
 
-def draw_caption(image: np.ndarray, text: str) -> None:
-    cv2.putText(image, text, (4, 13), cv2.FONT_HERSHEY_SIMPLEX, 0.38, (255, 255, 255), 1, cv2.LINE_AA)
+def draw_caption(image: np.ndarray, text: str, corner_px: ArrayLike = (4, 13), thickness: int = 1) -> None:
+    x, y = np.clip(corner_px, -1e5, 1e5).astype(int).tolist()
+    for colour, width in (((0, 0, 0), thickness + 2), ((255, 255, 255), thickness)):
+        cv2.putText(image, text, (x, y), cv2.FONT_HERSHEY_SIMPLEX, 0.1 + 0.28 * thickness, colour, width, cv2.LINE_AA)
 
 
 def coloured_mask(mask: np.ndarray) -> np.ndarray:

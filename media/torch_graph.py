@@ -23,7 +23,9 @@ def torch_device(name: str) -> torch.device:
     if not (match := re.fullmatch(r"cpu|cuda(?::([0-9]{1,3}))?", name)):
         raise HandforgeError(f"there is no device `{name}`: use cpu, cuda or cuda:N")
     if name != "cpu" and int(match[1] or 0) >= (count := torch.cuda.device_count()):
-        raise HandforgeError(f"the device {name} is not there: torch finds {count or 'no'} CUDA GPU{'s' * (count != 1)}")
+        raise HandforgeError(
+            f"the device {name} is not there: torch finds {count or 'no'} CUDA GPU{'s' * (count != 1)}"
+        )
     return torch.device(name)
 
 
@@ -116,7 +118,9 @@ def _reduce(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 
 
 # Sums of products over coordinates lose too much in half precision.
-_PRECISIONS = {"Conv": torch.half, "ConvTranspose": torch.half} | dict.fromkeys(("Gemm", "MatMul", "Softmax"), torch.float)
+_PRECISIONS = {"Conv": torch.half, "ConvTranspose": torch.half} | dict.fromkeys(
+    ("Gemm", "MatMul", "Softmax"), torch.float
+)
 # Only as much of each operator as our own networks use.
 _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "Add": operator.add,

@@ -7,8 +7,9 @@ from ..blender_assets.engines.blender import blend_file
 from ..hand.errors import HandforgeError
 from ..hand.files import replacing
 from ..shards.manifest import read_manifest
-from .config import PATH_KEYS, load_config
+from .config import load_config
 from .inputs import load_inputs
+from .manifests import stored_settings
 from .scenes import sample_shots
 
 
@@ -17,8 +18,7 @@ def save_blend(dataset: Path | str, index: int, out: Path | str, **paths: Any) -
     manifest = read_manifest(Path(dataset))
     if not 0 <= index < manifest.samples:
         raise HandforgeError(f"{dataset} has samples 0 to {manifest.samples - 1}, and no {index}")
-    settings = {key: value for key, value in manifest.config.items() if key not in PATH_KEYS}
-    config = load_config(samples=manifest.samples, **settings, **paths)
+    config = load_config(samples=manifest.samples, **stored_settings(manifest), **paths)
     inputs = load_inputs(config)
     for key in ("motion", "hdris", "objects"):
         if inputs.described[key] != (used := manifest.config[key]):

@@ -61,6 +61,12 @@ def _as_list(value: Any) -> Any:
     return [value] if isinstance(value, str | Path) else value
 
 
+def _word_or_path(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return value.lower() if value.lower() in ("builtin", "none") else Path(value)
+
+
 def _underscored(value: Any) -> Any:
     return value.replace("-", "_") if isinstance(value, str) else value
 
@@ -137,6 +143,9 @@ class Config(_Section):
     backgrounds: Path | None = None
     hdris: Path | None = None
     objects: Path | None = None
+    translator: Annotated[Literal["builtin", "none"] | Path, BeforeValidator(_word_or_path)] = "builtin"
+    translated_share: Share = 0.6
+    drift_limit: Share = 0.05
     sequence_length: Annotated[int, _number(1, 2000)] = 1
     engine: Literal["auto", "raster", "cycles"] = "auto"
     shard_size: Annotated[int, _number(1, 100_000)] | None = None
@@ -172,19 +181,29 @@ class Config(_Section):
         return self.size or ((self.camera.size or (640, 480)) if self.full_frames else (256, 256))
 
 
-PATH_KEYS = ("motion", "backgrounds", "hdris", "objects")
+PATH_KEYS = ("motion", "backgrounds", "hdris", "objects", "translator")
+# Beside `backgrounds`, `translator`, and the camera's `effects` and `grey`, these can change after rendering.
+FINISHING_KEYS = ("samples", "workers", "translated_share", "drift_limit")
 
 
 def load_config(path: Path | str | None = None, **overrides: Any) -> Config:
     """The TOML file at `path`, if any, with `overrides` on top. Paths in the file are relative to it."""
-    values = _read_toml(Path(path)) if path is not None else {}
+    try:
+        return Config.model_validate(given_values(path, overrides))
+    except ValidationError as error:
+        raise HandforgeError("; ".join(dict.fromkeys(map(_describe, error.errors())))) from None
+
+
+def given_values(path: Path | str | None, overrides: dict[str, Any]) -> dict[str, Any]:
+    return merged(_read_toml(Path(path)) if path is not None else {}, overrides)
+
+
+def merged(values: dict[str, Any], overrides: dict[str, Any]) -> dict[str, Any]:
+    values = dict(values)
     for key, value in overrides.items():
         both_tables = key != "splits" and isinstance(value, dict) and isinstance(values.get(key), dict)
         values[key] = values[key] | value if both_tables else value
-    try:
-        return Config.model_validate(values)
-    except ValidationError as error:
-        raise HandforgeError("; ".join(dict.fromkeys(map(_describe, error.errors())))) from None
+    return values
 
 
 def _read_toml(path: Path) -> dict[str, Any]:
@@ -198,7 +217,8 @@ def _read_toml(path: Path) -> dict[str, Any]:
             return [beside(item) for item in value]
         return path.parent / Path(value).expanduser() if isinstance(value, str) else value
 
-    return {key: beside(value) if key in PATH_KEYS else value for key, value in values.items()}
+    words = {"translator"} if isinstance(_word_or_path(values.get("translator")), str) else set()
+    return {key: beside(value) if key in PATH_KEYS and key not in words else value for key, value in values.items()}
 
 
 def _describe(error: Any) -> str:

@@ -1,20 +1,23 @@
 """Hand shards to Ray workers, and give each back as it is staged."""
 
-from collections.abc import Generator, Iterator
+import math
+import pickle
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass, replace
+from itertools import cycle
 from pathlib import Path
 from typing import Any
 
 from ..blender_assets.engines.blender import EngineSettings
 from ..hand.errors import HandforgeError
 from ..shards.manifest import Commit
-from ..shards.plan import Plan, ShardPlan
-from .config import Config
-from .inputs import Inputs
+from ..shards.plan import ShardPlan
+from .gpu_translators import start_translators
 from .local_ray import allowed_cores, local_ray
-from .stages import ShardMaker
+from .stages import ShardMaker, Work
 
 _RETRIES = 3
+_WORKERS_A_GPU = 16
 
 
 @dataclass
@@ -26,22 +29,24 @@ class _Task:
 
 
 def staged_shards(
-    config: Config,
-    inputs: Inputs,
+    work: Work,
     settings: EngineSettings,
-    plan: Plan,
     shards: Iterator[ShardPlan],
+    source_of: Callable[[ShardPlan], Any],
     workers: int,
     work_folder: Path,
 ) -> Generator[tuple[ShardPlan, Commit], None, None]:
     """In the order they finish. Closing the iterator stops the workers."""
-    with local_ray(workers, inputs.size_bytes()) as ray:
-        actor, shared = ray.remote(num_cpus=1)(ShardMaker), ray.put(inputs)
+    translator = work.finishing and work.finishing.translator
+    with local_ray(workers, len(pickle.dumps(work)), gpus=bool(translator)) as ray:
+        actor, shared = ray.remote(num_cpus=1)(ShardMaker), ray.put(work)
+        gpus = min(int(ray.cluster_resources().get("GPU", 0)), math.ceil(workers / _WORKERS_A_GPU))
+        submits = cycle(start_translators(ray, translator.model, gpus) if translator and gpus else [None])
         running: dict[Any, _Task] = {}
 
         def start(task: _Task) -> None:
-            task.worker = task.worker or actor.remote(config, shared, replace(settings, core=task.core))
-            running[task.worker.make.remote(work_folder, task.shard, plan.indices(task.shard))] = task
+            task.worker = task.worker or actor.remote(shared, replace(settings, core=task.core), next(submits))
+            running[task.worker.make.remote(work_folder, task.shard, source_of(task.shard))] = task
 
         for core, shard in zip(_cores(settings, workers), shards, strict=False):
             start(_Task(shard, core))

@@ -1,65 +1,87 @@
-"""From a rendered frame to the finished picture: object texture, background, camera effects."""
+"""The stages after Blender: translate, composite, camera effects."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import islice
 
 import cv2
 import numpy as np
 
-from ..blender_assets.scene import Frame
-from ..hand.camera import Size, project
-from ..hand.files import input_id
-from ..media.backgrounds import PhotoCropper, clutter, panorama_view
-from ..media.colour import draw_colour, to_srgb
-from ..media.composite import composite, textured, tinted
-from ..media.effects import apply_effects, as_backdrop, draw_effects
+from ..gan.translate import HandCrop, Submit, drift, hand_crops, translated, translations
+from ..media.backgrounds import PhotoCropper
+from ..media.finishing import Finisher
+from ..media.network import Network
+from ..shards.sample import Sample
 from .config import Config
-from .inputs import SplitInputs
-from .scenes import Shot
+from .inputs import FinishingInputs
 from .streams import stream
 
-_TEXTURE_PX, _TEXTURE_MM = 128, 110
+_BATCH_SAMPLES, _BATCH_PIXELS = 32, 2**22
 
 
-class Finisher:
-    """All but the noise is drawn per sequence, so it stays the same from frame to frame."""
+@dataclass(frozen=True)
+class _Batch:
+    renders: list[tuple[Sample, list[HandCrop]]]
+    outputs: Callable[[], dict[str, np.ndarray]] | None
 
-    def __init__(self, config: Config) -> None:
-        self._config, self._cropper = config, PhotoCropper(config.size_px)
 
-    def picture(self, inputs: SplitInputs, shot: Shot, frame: Frame) -> tuple[np.ndarray, str]:
-        """The picture, and its background's id."""
-        config, rgba = self._config, frame.rgba
-        background, background_id = self._backdrop(stream(config.seed, "background", shot.sequence), inputs, shot)
-        if shot.scene.objects:
-            rgba = textured(rgba, frame.mask, *self._object_texture(inputs, shot))
-        if config.camera.effects:
-            effects = draw_effects(stream(config.seed, "effects", shot.sequence))
-            image = composite(
-                tinted(rgba, background, effects.tint), as_backdrop(background, cv2.extractChannel(rgba, 3), effects)
-            )
-            image = apply_effects(image, effects, stream(config.seed, "noise", shot.index))
-        else:
-            image = composite(rgba, background)
-        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if config.camera.grey else image, background_id
+class Finishing:
+    """All but the noise is drawn per sequence, so it stays the same from frame to frame.
 
-    def _backdrop(
-        self, rng: np.random.Generator, inputs: SplitInputs, shot: Shot, size: Size | None = None
-    ) -> tuple[np.ndarray, str]:
-        size = size or self._config.size_px
-        if inputs.photos:
-            photo = inputs.photos[rng.integers(len(inputs.photos))]
-            return self._cropper.crop(rng, photo, size), input_id(photo.path, photo.sha256)
-        if rng.random() < 0.35:
-            return clutter(rng, size), f"clutter-{shot.subject_id}"
-        panorama = inputs.panoramas[rng.integers(len(inputs.panoramas))]
-        return panorama_view(rng, panorama, size), panorama.name
+    `submit` hands crops to a translator elsewhere, which then works on one batch while the next is rendered.
+    """
 
-    def _object_texture(self, inputs: SplitInputs, shot: Shot) -> tuple[np.ndarray, np.ndarray]:
-        """A plain colour, or one more backdrop of this split, and its corner: it moves with the object."""
-        rng, camera = stream(self._config.seed, "texture", shot.sequence), shot.scene.camera
-        if rng.random() < 0.35:
-            texture = np.tile(to_srgb(draw_colour(rng) / 0.8), (2, 2, 1))
-        else:
-            texture, _ = self._backdrop(rng, inputs, shot, (_TEXTURE_PX, _TEXTURE_PX))
-        centre_mm = shot.scene.objects[0].camera_from_object[:3, 3]
-        centre_mm = np.maximum(centre_mm, (-np.inf, -np.inf, 50))
-        side_px = int(np.clip(camera.intrinsics[0, 0] / centre_mm[2] * _TEXTURE_MM, 4, 2 * max(camera.size_px)))
-        return cv2.resize(texture, (side_px, side_px)), project(camera.intrinsics, centre_mm) - side_px / 2
+    def __init__(self, config: Config, inputs: FinishingInputs, submit: Submit | None = None) -> None:
+        self._config, self._inputs, self._cropper = config, inputs, PhotoCropper(config.size_px)
+        self._batch_size = max(min(_BATCH_PIXELS // int(np.prod(config.size_px)), _BATCH_SAMPLES), 1) if submit else 1
+        if inputs.translator and submit is None:
+            network = Network(inputs.translator.model, "gan", "the translator")
+            submit = lambda images: lambda: network(images)  # noqa: E731
+        self._submit = submit
+
+    def samples(self, split: str, renders: Iterable[Sample]) -> Iterator[Sample]:
+        finisher = Finisher(self._cropper, *self._inputs.backgrounds[split], self._config.camera.effects)
+        renders, waiting = iter(renders), deque[_Batch]()
+        while (batch := list(islice(renders, self._batch_size))) or waiting:
+            if batch:
+                waiting.append(self._submitted(batch))
+            if len(waiting) > 1 or not batch:
+                yield from (self._composited(finisher, sample) for sample in self._translated(waiting.popleft()))
+
+    def _submitted(self, renders: list[Sample]) -> _Batch:
+        cropped = [(render, self._crops(render)) for render in renders]
+        images = [hand.image for _, hands in cropped for hand in hands]
+        return _Batch(cropped, self._submit(np.stack(images)) if images and self._submit else None)
+
+    def _crops(self, render: Sample) -> list[HandCrop]:
+        config, translator = self._config, self._inputs.translator
+        chance = stream(config.seed, "translation", int(render.labels["sequence_id"])).random()
+        if translator is None or chance >= config.translated_share:
+            return []
+        return hand_crops(render.image, render.mask, render.labels, translator.size_px)
+
+    def _translated(self, batch: _Batch) -> Iterator[Sample]:
+        results = iter(translations(batch.outputs()) if batch.outputs else ())
+        for render, hands in batch.renders:
+            if own := list(islice(results, len(hands))):
+                # Rounded up, so that 0 stays for samples that were not chosen.
+                worst = max(round(max(map(drift, hands, own)), 4), 1e-4)
+                render = replace(render, labels=render.labels | {"drift": worst})
+                if worst <= self._config.drift_limit:
+                    labels = render.labels | {"domain": "ganerated"}
+                    render = replace(render, image=translated(render.image, hands, own), labels=labels)
+            yield render
+
+    def _composited(self, finisher: Finisher, render: Sample) -> Sample:
+        seed, sequence = self._config.seed, int(render.labels["sequence_id"])
+
+        def rng_of(factor: str) -> np.random.Generator:
+            return stream(seed, factor, int(render.key) if factor == "noise" else sequence)
+
+        image, background_id = finisher.picture(render.image, render.mask, render.labels, rng_of)
+        return replace(
+            render,
+            image=cv2.cvtColor(image, cv2.COLOR_RGB2GRAY) if self._config.camera.grey else image,
+            labels=render.labels | {"background_id": background_id or f"clutter-{seed}-{sequence}"},
+        )

@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import pickle
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,9 +10,11 @@ import numpy as np
 
 from ..blender_assets.hdris import Hdri, bundled_panoramas, load_hdris
 from ..blender_assets.user_objects import UserObject, load_objects
+from ..gan.translate import SHIPPED
 from ..hand.files import input_id, sha256_of
 from ..hand.motion import Motion, motion_files, read_motion
 from ..hand.skeleton import mirror
+from ..media.network import Network, read_model
 from ..media.photos import Photo, find_photos
 from .config import Config
 
@@ -35,8 +36,6 @@ class SplitInputs:
 
     takes: list[Take]  # none: the built-in prior
     take_odds: np.ndarray  # cumulative
-    photos: list[Photo]  # none: built-in backgrounds
-    panoramas: list[Path]  # for built-in backgrounds
     hdris: list[Hdri]
     objects: list[UserObject]
 
@@ -47,17 +46,28 @@ class Inputs:
     described: dict[str, Any]  # by base name and hash, under the config's keys
     shared_between_splits: list[str]
 
-    def size_bytes(self) -> int:
-        """How much it takes to send these to a worker."""
-        return len(pickle.dumps(self))
+
+@dataclass(frozen=True)
+class Translator:
+    model: bytes
+    size_px: int
+
+
+@dataclass(frozen=True)
+class FinishingInputs:
+    """What the stages after Blender draw from."""
+
+    backgrounds: dict[str, tuple[list[Photo], list[Path]]]  # each split's photos, or else its panoramas
+    translator: Translator | None
+    described: dict[str, Any]
+    shared_between_splits: list[str]
 
 
 def load_inputs(config: Config) -> Inputs:
     files = _read_motions(config.motion)
     recordings = [takes for file in files for takes in _recordings(*file, config.sequence_length)]
-    photos = find_photos(config.backgrounds) if config.backgrounds else []
     objects = load_objects(config.objects) if config.objects else []
-    bundled, hdris = bundled_panoramas(), load_hdris(config.hdris)
+    hdris = load_hdris(config.hdris)
 
     # Sequences come from takes that are long enough, or failing that from the longest.
     least = min(config.sequence_length, max((len(take.frames) for takes in recordings for take in takes), default=0))
@@ -67,24 +77,39 @@ def load_inputs(config: Config) -> Inputs:
 
     frame_counts = [sum(len(take.frames) for take in takes) for takes in recordings]
     own_recordings = divide(frame_counts, config.splits, np.random.default_rng([config.seed, 1]))
-    own_pictures = divide([1] * len(photos or bundled), config.splits, np.random.default_rng([config.seed, 2]))
     splits = {}
     for name in config.splits:
         takes = [take for number in own_recordings[name] for take in recordings[number]]
         # By the root of its length: a long recording repeats itself, and should not drown the short ones.
         odds = np.cumsum([len(take.frames) ** 0.5 for take in takes])
-        own_photos = [photos[number] for number in own_pictures[name]] if photos else []
-        panoramas = [] if photos else [bundled[number] for number in own_pictures[name]]
-        splits[name] = SplitInputs(takes, odds, own_photos, panoramas, hdris, objects)
+        splits[name] = SplitInputs(takes, odds, hdris, objects)
 
-    counts = {"motion": len(recordings), "backgrounds": len(photos or bundled)}
     described = {
         "motion": [{"name": path.name, "sha256": sha256} for path, sha256, _ in files],
-        "backgrounds": _describe_folder(config.backgrounds, [(p.path.name, p.sha256) for p in photos]),
         "hdris": _describe_folder(config.hdris, [(hdri.light_id, hdri.sha256) for hdri in hdris]),
         "objects": _describe_folder(config.objects, [(thing.path.name, thing.sha256) for thing in objects]),
     }
-    return Inputs(splits, described, [name for name, count in counts.items() if 0 < count < len(config.splits)])
+    return Inputs(splits, described, ["motion"] if 0 < len(recordings) < len(config.splits) else [])
+
+
+def load_finishing_inputs(config: Config) -> FinishingInputs:
+    photos = find_photos(config.backgrounds) if config.backgrounds else []
+    panoramas = [] if photos else bundled_panoramas()
+    count = len(photos or panoramas)
+    backgrounds = {
+        name: ([photos[n] for n in own], []) if photos else ([], [panoramas[n] for n in own])
+        for name, own in divide([1] * count, config.splits, np.random.default_rng([config.seed, 2])).items()
+    }
+    folder = _describe_folder(config.backgrounds, [(photo.path.name, photo.sha256) for photo in photos])
+    translator, described = None, None
+    if config.translator != "none" and config.translated_share:
+        path = SHIPPED if config.translator == "builtin" else config.translator
+        model = read_model(path)
+        translator = Translator(model, Network(model, "gan", str(path)).about["size_px"])
+        name = "builtin" if path is SHIPPED else path.resolve().name
+        described = {"name": name, "sha256": hashlib.sha256(model).hexdigest()}
+    shared = ["backgrounds"] if count < len(config.splits) else []
+    return FinishingInputs(backgrounds, translator, {"backgrounds": folder, "translator": described}, shared)
 
 
 def divide(sizes: list[int], shares: dict[str, float], rng: np.random.Generator) -> dict[str, list[int]]:

@@ -1,4 +1,4 @@
-"""A sample's KEY.json."""
+"""A render's KEY.json."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from ..shards.plan import key_of
 from .scenes import Shot
 
 
-def labels_of(shot: Shot, frame: Frame, background_id: str) -> dict[str, Any]:
+def labels_of(shot: Shot, frame: Frame) -> dict[str, Any]:
     camera = shot.scene.camera
     intrinsics = camera.intrinsics.round(6)
     return {
@@ -23,7 +23,8 @@ def labels_of(shot: Shot, frame: Frame, background_id: str) -> dict[str, Any]:
         "source_size_px": list(camera.source_size_px),
         "view": shot.view,
         "domain": "synthetic",
-        "background_id": background_id,
+        "drift": 0.0,
+        "background_id": "",
         "light_id": shot.scene.light.hdri.light_id,
         "sequence_id": key_of(shot.sequence),
         "frame": shot.frame,

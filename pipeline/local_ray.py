@@ -7,6 +7,7 @@ Here it listens on loopback only, behind a token, and makes no outside request.
 import logging
 import os
 import secrets
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -29,6 +30,7 @@ _SAFE_SETTINGS = {
     "RAY_ENABLE_AUTO_CONNECT": "0",  # or a stray call starts a default Ray
 }
 _OBJECT_STORE_BYTES = 100 * 2**20
+_BATCHES_BYTES = 24 * 2**20  # that one worker has in flight to and from a GPU
 
 
 def usable_cores() -> int:
@@ -44,8 +46,13 @@ def allowed_cores() -> list[int]:
     return sorted(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else []
 
 
+def ray_module() -> Any:
+    """For code that runs inside a worker, where Ray is already up."""
+    return sys.modules["ray"]
+
+
 @contextmanager
-def local_ray(cpus: int, shared_bytes: int = 0) -> Iterator[Any]:
+def local_ray(cpus: int, shared_bytes: int = 0, gpus: bool = False) -> Iterator[Any]:
     """A private Ray, as the `ray` module. On leaving, its processes and temporary files are gone."""
     before = set(psutil.Process().children())
     # Ray's sockets live in this folder, and the path of a socket has about 100 bytes.
@@ -67,10 +74,10 @@ def local_ray(cpus: int, shared_bytes: int = 0) -> Iterator[Any]:
                 ray.init(
                     address="local",
                     num_cpus=cpus,
-                    num_gpus=0,
+                    num_gpus=None if gpus else 0,
                     resources={"TPU": 0},
                     include_dashboard=False,
-                    object_store_memory=_OBJECT_STORE_BYTES + 2 * shared_bytes,
+                    object_store_memory=_OBJECT_STORE_BYTES + 2 * shared_bytes + gpus * cpus * _BATCHES_BYTES,
                     logging_level=logging.ERROR,
                     log_to_driver=False,
                 )

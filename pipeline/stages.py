@@ -1,45 +1,68 @@
-"""The stages of a shard: sample, render, composite, encode. They know nothing of Ray."""
+"""The stages of a shard: render or read renders, finish, encode. They know nothing of Ray."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import tee
 from pathlib import Path
 
 from ..blender_assets.engines.blender import Blender, BlenderFailed, EngineSettings
+from ..gan.translate import Submit
 from ..hand.errors import HandforgeError
-from ..shards.manifest import Commit
+from ..shards.manifest import Commit, ShardRecord
 from ..shards.plan import ShardPlan, key_of
-from ..shards.sample import Sample
+from ..shards.reader import read_shard
+from ..shards.sample import Layout, Sample
 from ..shards.writer import stage_shard
 from .config import Config
-from .finishing import Finisher
-from .inputs import Inputs
+from .finishing import Finishing
+from .inputs import FinishingInputs, Inputs
 from .labels import labels_of, without_unseen_hands
 from .scenes import sample_shots
 
 
+@dataclass(frozen=True)
+class Work:
+    """What a job's workers do. Renders come from `scenes`, or else from an earlier job; `finishing` may be left out."""
+
+    config: Config
+    scenes: Inputs | None
+    finishing: FinishingInputs | None
+    layout: Layout = Layout()
+
+
 class ShardMaker:
-    """Makes shards one after another with one Blender. Each worker is one of these."""
+    """Makes shards one after another, with one Blender. Each worker is one of these."""
 
-    def __init__(self, config: Config, inputs: Inputs, settings: EngineSettings) -> None:
-        self._config, self._inputs = config, inputs
-        self._blender = Blender(settings)
-        self._finisher = Finisher(config)
+    def __init__(self, work: Work, settings: EngineSettings, submit: Submit | None = None) -> None:
+        self._work, self._blender = work, Blender(settings) if work.scenes else None
+        self._finishing = work.finishing and Finishing(work.config, work.finishing, submit)
 
-    def make(self, work_folder: Path, shard: ShardPlan, indices: list[int]) -> Commit:
-        return stage_shard(work_folder, shard.name, self.samples(shard.split, indices))
+    def make(self, work_folder: Path, shard: ShardPlan, source: list[int] | tuple[Path, ShardRecord]) -> Commit:
+        """`source` is the numbers of the samples to render, or the stored shard of their renders."""
+        if isinstance(source, list):
+            samples = self.samples(shard.split, source)
+        else:
+            samples = self._finished(shard.split, read_shard(*source, shard.count))
+        return stage_shard(work_folder, shard.name, samples, self._work.layout)
 
     def samples(self, split: str, indices: list[int]) -> Iterator[Sample]:
-        inputs = self._inputs.splits[split]
-        shots, ahead = tee(sample_shots(self._config, inputs, indices))
+        return self._finished(split, self._rendered(split, indices))
+
+    def close(self) -> None:
+        if self._blender:
+            self._blender.close()
+
+    def _finished(self, split: str, renders: Iterator[Sample]) -> Iterator[Sample]:
+        return self._finishing.samples(split, renders) if self._finishing else renders
+
+    def _rendered(self, split: str, indices: list[int]) -> Iterator[Sample]:
+        assert self._work.scenes and self._blender
+        shots, ahead = tee(sample_shots(self._work.config, self._work.scenes.splits[split], indices))
         frames = self._blender.render(shot.scene for shot in ahead)
         for shot in shots:
             try:
                 frame = next(frames)
             except BlenderFailed as failure:
                 raise HandforgeError(f"sample {shot.index} failed on every attempt. {failure}") from failure
-            image, background_id = self._finisher.picture(inputs, shot, frame)
             shot, frame = without_unseen_hands(shot, frame)
-            yield Sample(key_of(shot.index), image, frame.mask, frame.depth_mm, labels_of(shot, frame, background_id))
-
-    def close(self) -> None:
-        self._blender.close()
+            yield Sample(key_of(shot.index), frame.rgba, frame.mask, frame.depth_mm, labels_of(shot, frame))

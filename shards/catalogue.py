@@ -60,10 +60,11 @@ class Catalogue:
         if not manifest.complete:
             raise HandforgeError(f"{root} is unfinished and has no index yet: run the command that makes it again")
         manifest.check_split(self.root, split)
+        self._members = manifest.layout().members
         self._shards = [shard.name for shard in manifest.shards]
         self._paths = [str(self.root.absolute() / name) for name in self._shards]
         where = {**(where or {}), **({} if split is None else {"split": split})}
-        places = [f"{column_of(member)}_{what}" for member in manifest.members for what in ("offset", "size")]
+        places = [f"{column_of(member)}_{what}" for member in manifest.layout().members for what in ("offset", "size")]
         try:
             rows = _rows(self.root / INDEX_NAME, ["key", "shard", "crc32", *places], where)
             shard = pc.index_in(rows["shard"], pa.array(self._shards)).to_numpy().astype(np.int32, casting="safe")
@@ -88,7 +89,7 @@ class Catalogue:
             raise HandforgeError(f"{path} cannot be read: {error.strerror}") from error
         if zlib.crc32(b"".join(contents)) != self._crc32[row]:
             raise HandforgeError(f"{path} is damaged: sample {key} does not have the checksum that the index gives")
-        return Record(key, dict(zip(self.manifest.members, contents, strict=True)), finish)
+        return Record(key, dict(zip(self._members, contents, strict=True)), finish)
 
 
 def _rows(path: Path, columns: list[str], where: Where) -> pa.Table:

@@ -66,7 +66,9 @@ class HandCrops:
             "present": present,
         } | ({} if mask is None else {"mask": mask})
 
-    def _hand_crop(self, intrinsics: np.ndarray, joints_px: np.ndarray, mirrored: bool, rng: np.random.Generator) -> Crop:
+    def _hand_crop(
+        self, intrinsics: np.ndarray, joints_px: np.ndarray, mirrored: bool, rng: np.random.Generator
+    ) -> Crop:
         noise = rng.standard_normal(4) * self.jitter
         if rng.random() < self.any_turn_share:
             # All that is known of a hand at first is a rough box.

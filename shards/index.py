@@ -3,6 +3,7 @@
 import json
 import zlib
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -10,21 +11,10 @@ from typing import Any, BinaryIO
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .sample import FIELDS, MEMBERS
+from .sample import FIELDS, Layout
 from .tars import StoredSample
 
 INDEX_NAME = "index.parquet"
-_COLUMN_OF = {member: member.partition(".")[0] for member in MEMBERS}
-SCHEMA = pa.schema(
-    {
-        "key": pa.string(),
-        "split": pa.string(),
-        "shard": pa.string(),
-        **{f"{column}_{what}": pa.int64() for column in _COLUMN_OF.values() for what in ("offset", "size")},
-        "crc32": pa.int64(),
-        **FIELDS,
-    }
-)
 _ROW_GROUP_ROWS = 5000
 
 
@@ -32,24 +22,32 @@ def column_of(member: str) -> str:
     return member.partition(".")[0]
 
 
-def index_row(shard: str, sample: StoredSample) -> dict[str, Any]:
+@cache
+def schema_of(layout: Layout) -> pa.Schema:
+    places = {f"{column_of(member)}_{what}": pa.int64() for member in layout.members for what in ("offset", "size")}
+    names = dict.fromkeys(("key", "split", "shard"), pa.string())
+    return pa.schema(names | places | {"crc32": pa.int64()} | {name: FIELDS[name] for name in layout.fields})
+
+
+def index_table(shard: str, samples: Iterable[StoredSample], layout: Layout) -> pa.Table:
+    return pa.Table.from_pylist([_row(shard, sample, layout) for sample in samples], schema_of(layout))
+
+
+def _row(shard: str, sample: StoredSample, layout: Layout) -> dict[str, Any]:
     labels = json.loads(sample.members["json"])
     row: dict[str, Any] = {"key": sample.key, "split": shard.rpartition("-")[0], "shard": shard}
-    row |= {name: labels[name] for name in FIELDS}
+    row |= {name: labels[name] for name in layout.fields}
     crc32 = 0
-    for member, column in _COLUMN_OF.items():
+    for member in layout.members:
+        column = column_of(member)
         row |= {f"{column}_offset": sample.offsets[member], f"{column}_size": len(sample.members[member])}
         crc32 = zlib.crc32(sample.members[member], crc32)
     return row | {"crc32": crc32}
 
 
-def index_table(rows: Iterable[dict[str, Any]]) -> pa.Table:
-    return pa.Table.from_pylist(list(rows), SCHEMA)
-
-
-def write_index(file: BinaryIO, tables: Iterable[pa.Table]) -> None:
+def write_index(file: BinaryIO, tables: Iterable[pa.Table], layout: Layout) -> None:
     """Takes a table a shard, and holds only one row group in memory."""
-    with pq.ParquetWriter(file, SCHEMA, compression="zstd", use_dictionary=False) as writer:
+    with pq.ParquetWriter(file, schema_of(layout), compression="zstd", use_dictionary=False) as writer:
         group: list[pa.Table] = []
         for table in tables:
             group.append(table)
@@ -60,13 +58,14 @@ def write_index(file: BinaryIO, tables: Iterable[pa.Table]) -> None:
             writer.write_table(pa.concat_tables(group).combine_chunks())
 
 
-def read_index(path: Path) -> Iterator[tuple[str, pa.Table]]:
+def read_index(path: Path, layout: Layout) -> Iterator[tuple[str, pa.Table]]:
     """Each shard's name and rows, in the file's order, which is that of the names."""
+    schema = schema_of(layout)
 
     def pieces() -> Iterator[tuple[str, pa.Table]]:
         with pq.ParquetFile(path) as file:
             for number in range(file.num_row_groups):
-                table, start = file.read_row_group(number, SCHEMA.names, use_threads=False).cast(SCHEMA), 0
+                table, start = file.read_row_group(number, schema.names, use_threads=False).cast(schema), 0
                 for shard, rows in groupby(table["shard"].to_pylist()):
                     count = len(list(rows))
                     yield shard, table.slice(start, count)

@@ -17,7 +17,11 @@ _KNOWN_VALUE = np.isin(np.arange(256), [BACKGROUND, *MASK_VALUES])
 
 
 def label_faults(sample: Sample, size_px: tuple[int, int]) -> Iterator[str]:
-    pictures = {"jpg": sample.image, "mask.png": sample.mask, "depth.png": sample.depth_mm}
+    pictures = {
+        "png" if sample.is_render else "jpg": sample.image,
+        "mask.png": sample.mask,
+        "depth.png": sample.depth_mm,
+    }
     if wrong := [name for name, picture in pictures.items() if picture.shape[1::-1] != size_px]:
         yield f"its {wrong[0]} is not {size_px[0]} x {size_px[1]}"
     elif (sample.mask.dtype, sample.depth_mm.dtype, sample.mask.ndim) != (np.uint8, np.uint16, 2):

@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError
 from ..hand.errors import HandforgeError
 from ..hand.skeleton import JOINT_NAMES, PARENTS
 from .plan import Plan, ShardPlan
-from .sample import FIELDS, HAND_FIELDS, MEMBERS
+from .sample import FIELDS, HAND_FIELDS, MEMBERS, RENDER_MEMBERS, Layout
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "dataset.json"
@@ -24,6 +24,8 @@ class ShardRecord(BaseModel):
     samples: int
     bytes: int
     sha256: str
+    ganerated: int = 0
+    drifted: int = 0  # samples whose translation was dropped
 
     def planned(self) -> ShardPlan:
         split, _, number = self.name.removesuffix(".tar").rpartition("-")
@@ -46,6 +48,7 @@ class Manifest(BaseModel):
     samples: int
     seed: int
     engine: str
+    generator: int = 1
     config: dict[str, Any]
     shared_between_splits: list[str]
     versions: list[dict[str, str]]
@@ -59,6 +62,14 @@ class Manifest(BaseModel):
 
     def plan(self) -> Plan:
         return Plan(self.config["splits"], self.seed, self.config["shard_size"], self.config["sequence_length"])
+
+    @property
+    def holds_renders(self) -> bool:
+        return "jpg" not in self.members
+
+    def layout(self) -> Layout:
+        """As far as this version knows it."""
+        return Layout(RENDER_MEMBERS if self.holds_renders else MEMBERS, tuple(f for f in FIELDS if f in self.fields))
 
     def check_split(self, root: Path, split: str | None) -> None:
         if split is not None and split not in self.config["splits"]:

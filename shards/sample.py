@@ -1,6 +1,7 @@
 """One sample: its members as bytes, and the types of its labels."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ import pyarrow as pa
 from ..media.codec import decode, encode_jpeg, encode_png
 
 MEMBERS = ("jpg", "mask.png", "depth.png", "json")
+RENDER_MEMBERS = ("png", *MEMBERS[1:])
 
 _VECTOR = pa.list_(pa.float64())
 _MATRIX = pa.list_(_VECTOR)
@@ -37,6 +39,7 @@ FIELDS = {
     "source_size_px": pa.list_(pa.int32()),
     "view": pa.string(),
     "domain": pa.string(),
+    "drift": pa.float64(),
     "background_id": pa.string(),
     "light_id": pa.string(),
     "sequence_id": pa.string(),
@@ -47,26 +50,39 @@ FIELDS = {
 
 
 @dataclass(frozen=True)
+class Layout:
+    """The members and fields that one dataset's samples have."""
+
+    members: tuple[str, ...] = MEMBERS
+    fields: tuple[str, ...] = tuple(FIELDS)
+
+
+@dataclass(frozen=True)
 class Sample:
     key: str
-    image: np.ndarray  # (H, W, 3) uint8, or (H, W) from a grey camera
+    image: np.ndarray  # (H, W, 3) uint8, (H, W) from a grey camera, or (H, W, 4) of a raw render
     mask: np.ndarray  # (H, W) uint8
     depth_mm: np.ndarray  # (H, W) uint16
     labels: dict[str, Any]
 
-    def encoded(self) -> dict[str, bytes]:
+    @property
+    def is_render(self) -> bool:
+        return self.image.shape[2:] == (4,)
+
+    def encoded(self, fields: Iterable[str] = FIELDS) -> dict[str, bytes]:
+        labels = {name: self.labels[name] for name in fields}
         return {
-            "jpg": encode_jpeg(self.image),
+            **({"png": encode_png(self.image)} if self.is_render else {"jpg": encode_jpeg(self.image)}),
             "mask.png": encode_png(self.mask),
             "depth.png": encode_png(self.depth_mm),
-            "json": json.dumps(self.labels, separators=(",", ":"), allow_nan=False).encode(),
+            "json": json.dumps(labels, separators=(",", ":"), allow_nan=False).encode(),
         }
 
     @classmethod
     def decoded(cls, key: str, members: dict[str, bytes]) -> "Sample":
         """Raises ValueError, naming the member that is missing or damaged."""
         parts: list[Any] = []
-        for name in MEMBERS:
+        for name in RENDER_MEMBERS if "png" in members and "jpg" not in members else MEMBERS:
             if name not in members:
                 raise ValueError(f"it has no {name}")
             try:

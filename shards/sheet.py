@@ -8,6 +8,7 @@ import numpy as np
 
 from ..hand.camera import crop_transform
 from ..hand.errors import HandforgeError
+from ..media.composite import composite
 from ..media.draw import coloured_depth, coloured_mask, draw_caption, draw_skeleton, grid
 from .reader import read_samples
 from .sample import Sample
@@ -31,6 +32,8 @@ def _strip(sample: Sample) -> np.ndarray:
     zoom = _TILE_PX / (width * height) ** 0.5
     size = (round(width * zoom), round(height * zoom))
     image = sample.image if sample.image.ndim == 3 else cv2.cvtColor(sample.image, cv2.COLOR_GRAY2RGB)
+    if sample.is_render:
+        image = composite(image, np.full((height, width, 3), 255, np.uint8))
     picture, mask, depth = (
         cv2.resize(tile, size, interpolation=cv2.INTER_AREA)
         for tile in (image, coloured_mask(sample.mask), coloured_depth(sample.depth_mm))

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from ..hand.errors import HandforgeError
 from ..hand.files import sha256_of
-from .index import INDEX_NAME, index_row, index_table, read_index
+from .index import INDEX_NAME, index_table, read_index
 from .label_checks import label_faults
 from .manifest import MANIFEST_NAME, Manifest, ShardRecord, committed_shards, read_manifest
 from .plan import Plan, key_of
@@ -71,7 +71,7 @@ def _index_of(
         try:
             if sha256_of(root / INDEX_NAME) != manifest.index_sha256:
                 faults.append(f"{INDEX_NAME}: its sha256 is not the one in {MANIFEST_NAME}")
-            for name, rows in read_index(root / INDEX_NAME):
+            for name, rows in read_index(root / INDEX_NAME, manifest.layout()):
                 if name in unseen:
                     unseen.remove(name)
                     yield name, rows
@@ -114,7 +114,7 @@ def _sample_faults(shard: ShardRecord, stored: StoredSample, row: pa.Table | Non
         return [str(error)]
     try:
         faults = list(label_faults(sample, tuple(manifest.config["size"])))
-        own_row = index_table([index_row(shard.name, stored)])
+        own_row = index_table(shard.name, [stored], manifest.layout())
     except (KeyError, IndexError, TypeError, ValueError) as error:
         return [f"its labels are malformed ({error!r})"]
     if row is not None and not row.equals(own_row):

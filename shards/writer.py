@@ -7,6 +7,7 @@ import fcntl
 import os
 import secrets
 import shutil
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -16,7 +17,7 @@ import pyarrow as pa
 
 from ..hand.errors import HandforgeError
 from ..hand.files import is_clutter, replacing, sha256_of
-from .index import INDEX_NAME, index_row, index_table, read_index, write_index
+from .index import INDEX_NAME, index_table, read_index, write_index
 from .manifest import (
     JOURNAL_NAME,
     MANIFEST_NAME,
@@ -29,26 +30,29 @@ from .manifest import (
     read_manifest,
 )
 from .plan import ShardPlan
-from .sample import Sample
+from .sample import Layout, Sample
 from .tars import read_tar, write_tar
 
 
-def stage_shard(work_folder: Path, name: str, samples: Iterable[Sample]) -> Commit:
+def stage_shard(work_folder: Path, name: str, samples: Iterable[Sample], layout: Layout) -> Commit:
     """A worker's part. Each attempt has a name of its own, since an earlier one may still be writing."""
     path = work_folder / f"{name.removesuffix('.tar')}-{secrets.token_hex(6)}.part"
+    counts: Counter[str] = Counter()
+
+    def encoded(sample: Sample) -> tuple[str, dict[str, bytes]]:
+        counts["ganerated"] += (ganerated := sample.labels["domain"] == "ganerated")
+        counts["drifted"] += not ganerated and bool(sample.labels.get("drift"))
+        return sample.key, sample.encoded(layout.fields)
+
     with path.open("wb") as file:
-        write_tar(file, ((sample.key, sample.encoded()) for sample in samples))
+        write_tar(file, map(encoded, samples))
         file.flush()
         os.fsync(file.fileno())
-    rows = _rows_of(path, name)
+    rows = index_table(name, read_tar(path), layout)
     with replacing(path.with_suffix(".rows")) as file:
-        write_index(file, [rows])
-    shard = ShardRecord(name=name, samples=len(rows), bytes=path.stat().st_size, sha256=sha256_of(path))
+        write_index(file, [rows], layout)
+    shard = ShardRecord(name=name, samples=len(rows), bytes=path.stat().st_size, sha256=sha256_of(path), **counts)
     return Commit(shard=shard, staged=path.name)
-
-
-def _rows_of(path: Path, name: str) -> pa.Table:
-    return index_table(index_row(name, sample) for sample in read_tar(path))
 
 
 class DatasetWriter:
@@ -106,26 +110,27 @@ class DatasetWriter:
     def finish(self, manifest: Manifest) -> Manifest:
         """Write the index and the final manifest."""
         shards = [self._shards[name] for name in sorted(self._shards)]
-        index = self.root / INDEX_NAME
+        index, layout = self.root / INDEX_NAME, manifest.layout()
         index_is_sound = index.is_file() and sha256_of(index) == manifest.index_sha256
         if not index_is_sound or shards != manifest.shards:
             with replacing(index, self.work_folder) as file:
-                write_index(file, self._index_tables(read_index(index) if index_is_sound else iter(())))
+                earlier = read_index(index, layout) if index_is_sound else iter(())
+                write_index(file, self._index_tables(earlier, layout), layout)
         manifest = manifest.model_copy(update={"complete": True, "shards": shards, "index_sha256": sha256_of(index)})
         if manifest != read_manifest(self.root):
             self._write_manifest(manifest)
         (self.work_folder / JOURNAL_NAME).unlink(missing_ok=True)
         return manifest
 
-    def _index_tables(self, earlier: Iterator[tuple[str, pa.Table]]) -> Iterator[pa.Table]:
+    def _index_tables(self, earlier: Iterator[tuple[str, pa.Table]], layout: Layout) -> Iterator[pa.Table]:
         """Each shard's rows from the cheapest place that has them: its worker, the earlier index, or the tar."""
         staged = {c.shard.name: (self.work_folder / c.staged).with_suffix(".rows") for c in read_journal(self.root)}
         for name in sorted(self._shards):
             if name in staged:
-                rows = dict(read_index(staged[name]))[name] if staged[name].exists() else None
+                rows = dict(read_index(staged[name], layout))[name] if staged[name].exists() else None
             else:
                 rows = next((table for shard, table in earlier if shard == name), None)
-            yield _rows_of(self.root / name, name) if rows is None else rows
+            yield index_table(name, read_tar(self.root / name), layout) if rows is None else rows
 
     def _has(self, shard: ShardPlan) -> bool:
         record, path = self._shards.get(shard.name), self.root / shard.name

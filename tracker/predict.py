@@ -32,10 +32,14 @@ class Predictor:
         """The hand in box x, y, w, h of an (H, W, 3) uint8 picture. Its distance takes it to be of average size."""
         height, width = image.shape[:2]
         x, y, box_width, box_height = np.asarray(box_px, float)
-        if not (-box_width <= x <= width and -box_height <= y <= height and max(box_width, box_height) < 4 * max(image.shape)):
+        if not (
+            -box_width <= x <= width
+            and -box_height <= y <= height
+            and max(box_width, box_height) < 4 * max(image.shape)
+        ):
             raise HandforgeError(f"the box {[x, y, box_width, box_height]} is not in a picture of {width} x {height}")
         intrinsics = assumed_intrinsics((width, height)) if intrinsics is None else intrinsics
-        hand = find_hand(self._network, image, intrinsics, box_px)
+        hand = self._network.run(image, find_hand(self._network, intrinsics, box_px))
         joints_mm = hand.joints_3d * self._bones_mm / np.linalg.norm(bones(hand.joints_3d), axis=1).sum()
         confidence = joint_confidence(hand.spread)
         return {
@@ -51,7 +55,9 @@ class Predictor:
         """In COCO's results format, a picture on each core."""
         pool = ThreadPoolExecutor(cv2.getNumberOfCPUs() if self._on_cpu else 1)
         try:
-            each = tqdm(pool.map(self._answer, pictures), total=len(pictures), disable=not progress, delay=3, leave=False)
+            each = tqdm(
+                pool.map(self._answer, pictures), total=len(pictures), disable=not progress, delay=3, leave=False
+            )
             return [result for results in each for result in results]
         finally:
             pool.shutdown(cancel_futures=True)

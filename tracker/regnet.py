@@ -1,8 +1,10 @@
 """Run RegNet on crops of a picture, and bring its answers back into that picture."""
 
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from typing import Any, TypeVar
 
 import cv2
 import numpy as np
@@ -36,11 +38,22 @@ class Estimate:
     def presence(self) -> float:
         return sigmoid(self.presence_logit)
 
-    def mask(self, size_px: tuple[int, int]) -> np.ndarray:
-        """(H, W) the chance that each pixel of the picture is of this hand or its arm."""
+    @cached_property
+    def box_side_px(self) -> float:
+        return max(float((self.joints_2d_px.max(0) - self.joints_2d_px.min(0)).max()), 1e-6)
+
+    def mask_in(self, other: Crop) -> tuple[np.ndarray, np.ndarray]:
+        """Over another crop: each pixel's chance of being this hand or its arm, and whether the network saw it."""
         assert self.mask_logits is not None
         logits = cv2.resize(self.mask_logits, (self.crop.size_px,) * 2, interpolation=cv2.INTER_CUBIC)
-        return cv2.warpPerspective(1 / (1 + np.exp(-logits.clip(-30, 30))), self.crop.image_from_crop, size_px)
+        both = np.dstack([0.5 + 0.5 * np.tanh(logits / 2), np.ones_like(logits)])
+        both = cv2.warpPerspective(both, other.crop_from_image @ self.crop.image_from_crop, (other.size_px,) * 2)
+        return both[..., 0], both[..., 1] > 0.99
+
+
+T = TypeVar("T")
+# Work on one picture that yields crops, is sent their estimates, and in the end returns a T.
+Steps = Generator[list[Crop], list[Estimate], T]
 
 
 def sigmoid(logit: float) -> float:
@@ -65,9 +78,25 @@ class RegNet:
         up = hand_direction(joints_px, turned_rad)
         return Crop.around(intrinsics, joints_px, up, self.size_px, side == "left", MARGIN / zoom)
 
-    def __call__(self, image: np.ndarray, crops: Sequence[Crop]) -> list[Estimate]:
-        outputs = self.network(np.stack([cut(image, crop) for crop in crops]))
-        return [_estimate(crop, {name: rows[n] for name, rows in outputs.items()}) for n, crop in enumerate(crops)]
+    def run(self, image: np.ndarray, steps: Steps[T]) -> T:
+        return self.run_together([(image, steps)])[0]
+
+    def run_together(self, jobs: Sequence[tuple[np.ndarray, Steps[T]]]) -> list[T]:
+        """Drive each job to its end. What they ask for in the same round goes to the network as one batch."""
+        results: dict[int, T] = {}
+        answers: dict[int, Any] = dict.fromkeys(range(len(jobs)))
+        while answers:
+            asked: list[tuple[int, Crop]] = []
+            for number, answer in answers.items():
+                try:
+                    asked += [(number, crop) for crop in jobs[number][1].send(answer)]
+                except StopIteration as end:
+                    results[number] = end.value
+            answers = {number: [] for number in answers if number not in results}
+            outputs = self.network(np.stack([cut(jobs[number][0], crop) for number, crop in asked])) if asked else {}
+            for row, (number, crop) in enumerate(asked):
+                answers[number].append(_estimate(crop, {name: rows[row] for name, rows in outputs.items()}))
+        return [results[number] for number in range(len(jobs))]
 
 
 def _estimate(crop: Crop, outputs: dict[str, np.ndarray]) -> Estimate:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from ..hand.crops import Crop, circle_in, direction
 from ..hand.skeleton import Side
-from .regnet import Estimate, RegNet
+from .regnet import Estimate, RegNet, Steps
 
 SIDES: tuple[Side, Side] = ("right", "left")
 _TURNS = 6
@@ -19,20 +19,26 @@ _VIEWS = ((-0.2, 1.06), (0.2, 1.06), (0.0, 0.92))
 _SPREAD_IN_LOGITS = 4.0
 
 
-def find_hand(network: RegNet, image: np.ndarray, intrinsics: np.ndarray, box_px: ArrayLike) -> Estimate:
+def find_hand(network: RegNet, intrinsics: np.ndarray, box_px: ArrayLike) -> Steps[Estimate]:
     """The hand in box x, y, w, h, at whatever turn and of whichever side."""
     ups = [direction(2 * math.pi * (turn / _TURNS - 0.25)) for turn in range(_TURNS)]
     crops = [Crop.around(intrinsics, circle_in(box_px), up, network.size_px, bool(n % 2)) for n, up in enumerate(ups)]
-    rough = min(network(image, crops), key=doubt)
-    pair = both_sides(network, image, intrinsics, min(both_sides(network, image, intrinsics, rough), key=doubt))
+    rough = min((yield crops), key=doubt)
+    rough = min((yield _both_sides(network, intrinsics, rough)), key=doubt)
+    return (yield from close_in(network, intrinsics, rough))
+
+
+def close_in(network: RegNet, intrinsics: np.ndarray, rough: Estimate) -> Steps[Estimate]:
+    """Settle the side, and average a few views."""
+    pair = yield _both_sides(network, intrinsics, rough)
     logit = right_logit(pair)
     best = pair[logit < 0]
-    views = [network.crop(intrinsics, best.joints_2d_px, best.assumed_side, *view) for view in _VIEWS]
-    return replace(averaged([best, *network(image, views)]), right_logit=logit)
+    views = yield [network.crop(intrinsics, best.joints_2d_px, best.assumed_side, *view) for view in _VIEWS]
+    return replace(averaged([best, *views]), right_logit=logit)
 
 
-def both_sides(network: RegNet, image: np.ndarray, intrinsics: np.ndarray, last: Estimate) -> list[Estimate]:
-    return network(image, [network.crop(intrinsics, last.joints_2d_px, side) for side in SIDES])
+def _both_sides(network: RegNet, intrinsics: np.ndarray, last: Estimate) -> list[Crop]:
+    return [network.crop(intrinsics, last.joints_2d_px, side) for side in SIDES]
 
 
 def right_logit(pair: Sequence[Estimate]) -> float:

@@ -54,7 +54,13 @@ class _Convolution(torch.autograd.Function):
 
 @kernel
 def _add_gradients(
-    maps: np.ndarray, slope: np.ndarray, taps: np.ndarray, to_maps: np.ndarray, to_taps: np.ndarray, stride: int, padding: int
+    maps: np.ndarray,
+    slope: np.ndarray,
+    taps: np.ndarray,
+    to_maps: np.ndarray,
+    to_taps: np.ndarray,
+    stride: int,
+    padding: int,
 ) -> None:
     """Maps are (N, H, W, C), and taps (K, K, C)."""
     count, rows, columns, channels = slope.shape

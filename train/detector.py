@@ -41,7 +41,9 @@ def train_detector(
     pretrained: bool = True,
 ) -> Trained:
     settings = {"model": "detector", "pretrained": pretrained, **sources.described()}
-    return train(Recipe(lambda resuming: _Task(sources, settings, resuming), settings, _STEPS, _BATCH_SIZE), out, options)
+    return train(
+        Recipe(lambda resuming: _Task(sources, settings, resuming), settings, _STEPS, _BATCH_SIZE), out, options
+    )
 
 
 class Network(nn.Module):
@@ -107,11 +109,17 @@ class Windows:
             shape[:2, own] = offsets[own].T / side
             shape[2:, own] = np.array([math.log(side / STRIDE_PX), *hand_direction(joints_px)])[:, None]
         image = recoloured(image, rng) if self.colour else image
-        return {"image": image, "heat": heat, "weights": weights, "counts": np.maximum(counts, heat > 0), "shape": shape}
+        return {
+            "image": image,
+            "heat": heat,
+            "weights": weights,
+            "counts": np.maximum(counts, heat > 0),
+            "shape": shape,
+        }
 
 
 def _window(size: np.ndarray, hands: list[np.ndarray], rng: np.random.Generator) -> Crop:
-    least_zoom = 0.75 * _SIZE_PX / size.min()
+    least_zoom = 0.85 * _SIZE_PX / size.min()
     zoom, centre = least_zoom * 3 ** rng.random(), size * rng.uniform(0.25, 0.75, 2)
     if hands and rng.random() < 0.8:
         box = bounding_box(hands[rng.integers(len(hands))])
@@ -119,6 +127,9 @@ def _window(size: np.ndarray, hands: list[np.ndarray], rng: np.random.Generator)
         low, high = max(least_zoom, _HAND_PX[0] / side), min(_HAND_PX[1] / side, 1.6)
         zoom = low * (high / low) ** rng.random() if low < high else high
         centre = box[:2] + box[2:] / 2 + rng.uniform(-0.5, 0.5, 2) * max(_SIZE_PX / zoom - 0.8 * side, 0.2 * side)
+    if rng.random() < 0.85:
+        reach = np.minimum(0.45 * _SIZE_PX / zoom, size / 2)
+        centre = np.clip(centre, reach, size - reach)
     turn = rng.normal(0, 0.15) if rng.random() < 0.5 else rng.uniform(0, 2 * math.pi)
     turned = rotation_about((0, 0, 1), turn) * (rng.choice([-1, 1]), 1, 1)
     matrix = crop_transform(turned[:2, :2] @ centre, zoom, (_SIZE_PX, _SIZE_PX)) @ turned
@@ -132,7 +143,8 @@ class _Task:
         self.model = Network(settings["pretrained"], resuming)
 
     def objectives(self) -> list[Objective]:
-        return [Objective(self.model, muon(self.model), lambda b: losses(self.model(b["image"]), b), falling())]
+        optimiser = muon(self.model, self.model.backbone)
+        return [Objective(self.model, optimiser, lambda b: losses(self.model(b["image"]), b), falling())]
 
     def samples(self, seed: int, start: int) -> tuple[Dataset, Iterable[Any]]:
         return self._data, self._data.stream(seed, start)

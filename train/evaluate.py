@@ -96,7 +96,9 @@ def evaluate(
 def _errors(pairs: list[Pair]) -> dict[str, np.ndarray]:
     box_px = np.array([[pair.truth.box_px[2:].max()] for pair in pairs])
     if not box_px.all():
-        raise HandforgeError(f"the box of annotation {pairs[box_px.argmin()].truth.id} has no size to measure errors by")
+        raise HandforgeError(
+            f"the box of annotation {pairs[box_px.argmin()].truth.id} has no size to measure errors by"
+        )
     got_px, wanted_px = np.array([(pair.joints_2d_px, pair.truth.joints_2d_px) for pair in pairs]).swapaxes(0, 1)
     got_mm, wanted_mm = np.array([(pair.joints_3d_mm, pair.truth.joints_3d_mm) for pair in pairs]).swapaxes(0, 1)
     error_px = _or_missed(metrics.distances(got_px, wanted_px), got_px, wanted_px)

@@ -2,11 +2,9 @@
 
 import math
 import os
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from collections.abc import Callable
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +15,7 @@ from torch.nn.parallel import DistributedDataParallel
 from torch.utils.data import DataLoader
 
 from ..hand.errors import HandforgeError
+from ..hand.signals import stop_requests
 from ..media.network import MODEL_NAME
 from .depthwise import speed_up_depthwise
 from .journal import Journal
@@ -44,7 +43,9 @@ class Options:
         ranges = {"steps": (1, 1e10), "minutes": (1e-3, 1e7), "batch_size": (2, 65536), "seed": (0, 2**53)}
         for name, (lowest, highest) in (ranges | {"workers": (0, 1024)}).items():
             if (value := getattr(self, name)) is not None and not lowest <= value <= highest:
-                raise HandforgeError(f"--{name.replace('_', '-')} should be from {lowest} to {highest:,.0f}, not {value}")
+                raise HandforgeError(
+                    f"--{name.replace('_', '-')} should be from {lowest} to {highest:,.0f}, not {value}"
+                )
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ def train(recipe: Recipe, out: Path | str, options: Options) -> Trained:
             stack.enter_context(claimed(out, settings))
             journal = stack.enter_context(closing(Journal(out, task, machine, position, options.progress)))
         batches = stack.enter_context(closing(_batches(task, machine, options, batch_size, position.samples)))
-        stop = stack.enter_context(_stop_requests())
+        stop = stack.enter_context(stop_requests())
         began, saved_s, reviewed_s = time.monotonic() - position.seconds, position.seconds, position.seconds
         while True:
             position.seconds, stopping = machine.largest(time.monotonic() - began, stop.is_set())
@@ -179,16 +180,3 @@ def _batches(task: Task, machine: Machine, options: Options, batch_size: int, st
 def _leave_group(_: int) -> None:
     """A signal for the job must not end its loader workers before the checkpoint is written."""
     os.setpgrp()
-
-
-@contextmanager
-def _stop_requests() -> Iterator[threading.Event]:
-    """Ctrl-C and SIGTERM let the step finish and the checkpoint be written."""
-    stop = threading.Event()
-    numbers = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    before = {number: signal.signal(number, lambda *_: stop.set()) for number in numbers}
-    try:
-        yield stop
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)

@@ -4,11 +4,16 @@ from timm.optim import Muon
 from torch import nn
 
 
-def muon(model: nn.Module, rate: float = 3e-3) -> Muon:
-    """Muon on matrices and AdamW on the rest."""
-    trained = [parameter for parameter in model.parameters() if parameter.requires_grad]
+def muon(model: nn.Module, backbone: nn.Module, rate: float = 2.5e-3) -> Muon:
+    """Muon on matrices and AdamW on the rest. The backbone moves more slowly, to keep what photos taught it."""
+    slow = set(backbone.parameters())
     groups = [
-        {"params": [parameter for parameter in trained if parameter.ndim > 1], "weight_decay": 0.03},
-        {"params": [parameter for parameter in trained if parameter.ndim <= 1]},
+        {
+            "params": [p for p in model.parameters() if p.requires_grad and (p in slow, p.ndim > 1) == (kept, matrix)],
+            "lr": rate * (0.5 if kept else 1),
+            "weight_decay": 0.03 * matrix,
+        }
+        for kept in (False, True)
+        for matrix in (False, True)
     ]
-    return Muon(groups, lr=rate, nesterov=True, normalize_spatial=False, ns_steps=4)
+    return Muon(groups, nesterov=True, normalize_spatial=False, ns_steps=4)

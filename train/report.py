@@ -80,7 +80,9 @@ def _plot(scores: dict[str, Any], folder: Path) -> None:
 
 def _tile(pair: Pair, error_percent: float) -> np.ndarray:
     image = pair.picture.read()
-    crop = Crop.around(assumed_intrinsics((image.shape[1], image.shape[0])), circle_in(pair.truth.box_px), (0, -1), _TILE_PX)
+    crop = Crop.around(
+        assumed_intrinsics((image.shape[1], image.shape[0])), circle_in(pair.truth.box_px), (0, -1), _TILE_PX
+    )
     tile, joints_px = cut(image, crop), crop.from_image(pair.joints_2d_px)
     draw_misses(tile, joints_px, crop.from_image(pair.truth.joints_2d_px))
     if np.isfinite(joints_px).all():

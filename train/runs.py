@@ -66,7 +66,9 @@ def save_checkpoint(folder: Path, model: nn.Module, optimisers: list[Optimizer],
                 (tensors if hasattr(value, "shape") else plain)[f"{number}/{parameter}/{name}"] = value
     metadata = {"position": json.dumps(asdict(position)), "plain": json.dumps(plain)}
     with replacing(folder / CHECKPOINT_NAME) as file:
-        file.write(safetensors.torch.save({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, metadata))
+        file.write(
+            safetensors.torch.save({name: t.detach().cpu().contiguous() for name, t in tensors.items()}, metadata)
+        )
 
 
 def load_checkpoint(folder: Path, model: nn.Module, optimisers: list[Optimizer]) -> Position:

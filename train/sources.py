@@ -16,7 +16,6 @@ from .task import Batch
 from .truth import HELD_OUT_SPLITS
 
 
-
 @dataclass(frozen=True)
 class Sources:
     datasets: Sequence[Path | str]

@@ -39,7 +39,7 @@ def read_truth(
 
 def _dataset(root: Path, split: str | None) -> list[Picture]:
     manifest = read_manifest(root)
-    if "jpg" not in manifest.members:
+    if manifest.holds_renders:
         raise HandforgeError(f"{root} holds raw renders: make pictures of them with `handforge translate`")
     filled = {shard.planned().split for shard in manifest.shards}
     catalogue = Catalogue(root, split or next((name for name in HELD_OUT_SPLITS if name in filled), None))
@@ -52,9 +52,13 @@ def _picture(catalogue: Catalogue, row: int) -> Picture:
         visibility = np.array(hand["visibility"], np.uint8)
         if not (inside := visibility > Visibility.OUTSIDE).any():
             continue
-        joints_px, joints_mm = (np.where(inside[:, None], hand[name], np.nan) for name in ("joints_2d_px", "joints_3d_mm"))
+        joints_px, joints_mm = (
+            np.where(inside[:, None], hand[name], np.nan) for name in ("joints_2d_px", "joints_3d_mm")
+        )
         known = {"visibility": visibility, "side": hand["side"], "skin_tone": hand["skin_tone"]}
         box_px = np.array(hand["bbox_px"])
-        hands.append(Boxed(2 * int(record.key) + number, box_px, joints_2d_px=joints_px, joints_3d_mm=joints_mm, **known))
+        hands.append(
+            Boxed(2 * int(record.key) + number, box_px, joints_2d_px=joints_px, joints_3d_mm=joints_mm, **known)
+        )
     read = partial(lambda row: catalogue.read(row).image, row)
     return Picture(int(record.key), read, np.array(record.labels["intrinsics"]), record.labels["view"], hands)

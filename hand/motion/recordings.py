@@ -17,12 +17,14 @@ from .landmarks_json import read_json
 from .orders import ORDERS, best_order, check_proportions, log_proportions, present
 from .sides import FlatHands, hands_of
 from .track import MOST_HANDS, MotionFault, Track, check_bytes, check_frames, repeats
+from .tracks_parquet import read_tracks
 
 log = logging.getLogger(__name__)
 
 _READERS = {
     **dict.fromkeys((".npy", ".npz"), read_arrays),
     ".bvh": read_bvh,
+    ".parquet": read_tracks,
     **dict.fromkeys((".gltf", ".glb"), read_gltf),
     **dict.fromkeys((".csv", ".tsv"), read_csv),
     **dict.fromkeys((".json", ".jsonl", ".ndjson"), read_json),

@@ -9,12 +9,12 @@ from PIL import Image
 from running import needs_blender
 
 from handforge.blender_assets.hand_mesh import elbow_and_shoulder_mm
-from handforge.blender_assets.skin import BAND_EDGES_DEG, draw_skin
+from handforge.blender_assets.skin import draw_skin
 from handforge.hand.camera import in_picture, project
 from handforge.hand.geometry import transform
 from handforge.hand.kinematics import Poses, pose_joints
 from handforge.hand.skeleton import Skeleton
-from handforge.media.colour import to_srgb
+from handforge.media.colour import SKIN_BAND_EDGES_DEG, to_srgb
 from handforge.pipeline.config import load_config
 from handforge.pipeline.inputs import divide, load_inputs
 from handforge.pipeline.scenes import sample_shots
@@ -142,7 +142,7 @@ def test_dividing_gives_every_split_something_and_every_item_one_split(seed):
 def test_skin_tones_fill_every_band_evenly_and_the_label_is_the_albedos():
     rng = np.random.default_rng(0)
     skins = [draw_skin(rng, (-68, 68)) for _ in range(1200)]
-    assert np.histogram([skin.ita_deg for skin in skins], BAND_EDGES_DEG)[0].min() > 160
+    assert np.histogram([skin.ita_deg for skin in skins], SKIN_BAND_EDGES_DEG)[0].min() > 160
     lightness, _, b = cv2.cvtColor(to_srgb(np.array([[s.albedo for s in skins]])) / np.float32(255), cv2.COLOR_RGB2Lab)[
         0
     ].T

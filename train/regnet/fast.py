@@ -87,7 +87,11 @@ def losses(outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
 
     bumps = gaussians(joints_2d.clamp(-1, 1), SHAPE.cells, 0.55).flatten(2)
     wanted = bumps / bumps.sum(2, keepdim=True)
-    error, spread, off_3d = distance(outputs["joints_2d"], joints_2d), outputs["spread"], outputs["joints_3d"] - joints_3d
+    error, spread, off_3d = (
+        distance(outputs["joints_2d"], joints_2d),
+        outputs["spread"],
+        outputs["joints_3d"] - joints_3d,
+    )
     # The lead that right hands have in training is added here, so that the output is free of it.
     side_logit = outputs["right_logit"] + math.log((1 - _LEFT_SHARE) / _LEFT_SHARE)
     binary = functional.binary_cross_entropy_with_logits
@@ -109,4 +113,4 @@ def losses(outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
 
 
 def objective(model: RegNet) -> Objective:
-    return Objective(model, muon(model), lambda batch: losses(model(batch["image"]), batch), falling())
+    return Objective(model, muon(model, model.body.backbone), lambda batch: losses(model(batch["image"]), batch), falling())

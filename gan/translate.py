@@ -1,0 +1,99 @@
+"""Translate the hands of a render, and measure how far their outlines drifted."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from ..hand.camera import intrinsics_matrix
+from ..hand.crops import Crop, hand_direction
+from ..hand.geometry import smoothstep
+from ..hand.parts import Visibility
+from .crops import MARGIN, cut_out, hand_alpha, on_white
+
+SHIPPED = Path(__file__).parent / "assets" / "translator.onnx"
+# A hand with less than this share of its crop showing gives the translator nothing to work on.
+_LEAST_COVERED = 0.02
+_FLOOR = 8  # codes added to both sides of a ratio, to steady it in the shadows
+
+
+@dataclass(frozen=True)
+class HandCrop:
+    crop: Crop
+    alpha: np.ndarray  # (H, W) uint8 in the render
+    silhouette: np.ndarray  # (S, S) uint8 in the crop
+    image: np.ndarray  # (S, S, 3) uint8, the translator's input
+
+
+@dataclass(frozen=True)
+class Translation:
+    """What the exported network makes of one HandCrop."""
+
+    image: np.ndarray  # (S, S, 3) from 0 to 255
+    silhouette_logits: np.ndarray  # (S, S), by SilNet
+
+
+# Takes a batch, and gives a function that waits for the network's outputs.
+Submit = Callable[[np.ndarray], Callable[[], dict[str, np.ndarray]]]
+
+
+def hand_crops(rgba: np.ndarray, mask: np.ndarray, labels: dict[str, Any], size_px: int) -> list[HandCrop]:
+    crops = []
+    for number, hand in enumerate(labels["hands"]):
+        if max(hand["visibility"]) <= Visibility.OUTSIDE:
+            continue
+        joints_px, alpha = np.array(hand["joints_2d_px"]), hand_alpha(rgba, mask, number)
+        crop = Crop.around(np.array(labels["intrinsics"]), joints_px, hand_direction(joints_px), size_px, margin=MARGIN)
+        cutout = cut_out(rgba, alpha, crop)
+        if (silhouette := cv2.extractChannel(cutout, 3)).mean() > 255 * _LEAST_COVERED:
+            crops.append(HandCrop(crop, alpha, silhouette, on_white(cutout)))
+    return crops
+
+
+def translations(outputs: dict[str, np.ndarray]) -> list[Translation]:
+    return list(map(Translation, outputs["translated"], outputs["silhouette_logits"]))
+
+
+def drift(hand: HandCrop, translation: Translation) -> float:
+    """1 less the IoU of the rendered silhouette and the one that SilNet sees in the translation."""
+    before, after = hand.silhouette > 127, translation.silhouette_logits > 0
+    return 1 - np.count_nonzero(before & after) / max(np.count_nonzero(before | after), 1)
+
+
+def translated(rgba: np.ndarray, hands: Sequence[HandCrop], results: Sequence[Translation]) -> np.ndarray:
+    """The render times the ratio of each translation to its input: its alpha and finer detail stay as they are."""
+    rgba = rgba.copy()
+    for hand, result in zip(hands, results, strict=True):
+        left, top, width, height = cv2.boundingRect(hand.alpha)
+        box = np.s_[top : top + height, left : left + width]
+        crop_from_box = hand.crop.crop_from_image @ intrinsics_matrix(1, 1, left, top)
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        change = cv2.warpPerspective(_change(hand, result), crop_from_box, (width, height), flags=flags)
+        gained = cv2.multiply(rgba[box], change + 1, dtype=cv2.CV_8U)
+        rgba[box] = cv2.copyTo(gained, np.ascontiguousarray(hand.alpha[box]), np.ascontiguousarray(rgba[box]))
+    return rgba
+
+
+def _change(hand: HandCrop, result: Translation) -> np.ndarray:
+    """(S, S, 4) gain less 1, which keeps the hand's mean colour and fades out along the arm. Alpha's is 0."""
+    inside = cv2.compare(hand.silhouette, 230, cv2.CMP_GT)  # type: ignore[call-overload]
+    before, after = (
+        cv2.cvtColor(np.ascontiguousarray(image, np.float32) + _FLOOR, cv2.COLOR_RGB2RGBA)
+        for image in (hand.image, result.image)
+    )
+    means = (np.array(cv2.mean(before, inside)) + 1e-6) / (np.array(cv2.mean(after, inside)) + 1e-6)
+    change = cv2.copyTo(cv2.transform(after / before, np.c_[np.diag(means), -np.ones(4)]), inside)
+    # The outline is mixed with white, so it takes its change from the skin beside it.
+    weights = cv2.blur(inside.astype(np.float32) / 255, (5, 5)) + 1e-3
+    spread = cv2.blur(change, (5, 5)) / weights[..., None]
+    return cv2.copyTo(change, inside, spread) * _fade(len(change))
+
+
+@cache
+def _fade(size_px: int) -> np.ndarray:
+    ramp = smoothstep(0, 0.1, 0.5 - np.abs((np.arange(size_px) + 0.5) / size_px - 0.5))
+    return (np.outer(ramp, ramp)[..., None] * (1, 1, 1, 0)).astype(np.float32)

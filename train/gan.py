@@ -1,0 +1,170 @@
+"""`train gan`: SilNet first, then both generators and both discriminators."""
+
+import math
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from torch import Tensor, nn
+from torch.utils.data import Dataset
+
+from ..gan.crops import MARGIN, cut_out, hand_alpha, on_white
+from ..gan.model import DOMAINS, PRESETS, GeoConGAN
+from ..gan.networks import Exported, from_codes, to_codes
+from ..hand.crops import Crop, assumed_intrinsics, hand_direction
+from ..hand.errors import HandforgeError
+from ..media.draw import grid
+from ..shards.catalogue import Record
+from ..tracker.cutout_folder import Cutout, describe_cutouts, is_cutout_folder, read_cutouts
+from .export import export_onnx
+from .loop import Options, Recipe, Trained, train
+from .sources import Sources
+from .task import Batch, Objective, falling
+
+_SILNET_SHARE = 0.1
+_REVIEWED, _SHOWN = 48, 16
+
+
+def train_gan(
+    sources: Sources,
+    out: Path | str,
+    options: Options = Options(),  # noqa: B008
+    preset: str = "fast",
+    geometric_loss: bool = True,
+) -> Trained:
+    """Among the datasets are folders that `cutout` made, and datasets that `render` made."""
+    if preset not in PRESETS:
+        raise HandforgeError(f"there is no preset `{preset}`, only {' and '.join(PRESETS)}")
+    real = [Path(root) for root in sources.datasets if is_cutout_folder(Path(root))]
+    renders = [root for root in sources.datasets if Path(root) not in real]
+    if not real or not renders:
+        raise HandforgeError("train gan needs both domains: a dataset from `render`, and a folder from `cutout`")
+    sources = replace(sources, datasets=renders, where={"hands": (1, 2), **(sources.where or {})})
+    choices = {"preset": preset, "geometric_loss": geometric_loss, "cutouts": list(map(describe_cutouts, real))}
+    settings, chosen = {"model": "gan", **choices, **sources.described()}, PRESETS[preset]
+    return train(
+        Recipe(lambda _: _Task(sources, real, settings), settings, chosen.steps, chosen.batch_size), out, options
+    )
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """A transform that gives a render and an unrelated photo, cropped and damaged alike.
+
+    Renders have long arms and holes where objects are, and photos have neither. A discriminator that could tell them
+    apart by that would push the generators to change outlines.
+    """
+
+    cutouts: Sequence[Cutout]
+    size_px: int
+
+    def __call__(self, record: Record, rng: np.random.Generator) -> dict[str, np.ndarray]:
+        labels, real = record.labels, self.cutouts[rng.integers(len(self.cutouts))]
+        photo, photo_alpha = real.read()
+        alpha = hand_alpha(record.image, record.mask, 0)
+        sources = (
+            (record.image, alpha, np.array(labels["intrinsics"]), np.array(labels["hands"][0]["joints_2d_px"])),
+            (photo, photo_alpha, assumed_intrinsics((len(photo),) * 2, 30), real.joints_2d_px),
+        )
+        item = {}
+        for domain, (image, alpha, intrinsics, joints_px) in zip(DOMAINS, sources, strict=True):
+            turn, zoom, *shift = rng.standard_normal(4).tolist()
+            up, margin = hand_direction(joints_px, 0.15 * turn), MARGIN * math.exp(0.07 * zoom)
+            crop = Crop.around(
+                intrinsics, joints_px, up, self.size_px, rng.random() < 0.5, margin, 0.02 * np.array(shift)
+            )
+            cutout = cut_out(image, alpha, crop)
+            _damage(cutout, crop.from_image(joints_px[0]), domain == "real" and bool(labels["objects"]), rng)
+            item |= {domain: on_white(cutout), f"{domain}_silhouette": cv2.extractChannel(cutout, 3)}
+        return item
+
+
+def _damage(cutout: np.ndarray, wrist_px: np.ndarray, hole: bool, rng: np.random.Generator) -> None:
+    size, (drop, tilt, x, y, width, height, turn) = len(cutout), rng.random(7).tolist()
+    boxes = [((wrist_px[0], wrist_px[1] + size * (0.5 + 0.2 * drop**2)), (3 * size, size), 50 * (tilt - 0.5))]
+    if hole:
+        boxes += [
+            (
+                (size * (0.2 + 0.6 * x), size * (0.2 + 0.5 * y)),
+                (size * (0.1 + 0.6 * width), size * (0.08 + 0.25 * height)),
+                180 * turn,
+            )
+        ]
+    for box in boxes:
+        cv2.fillConvexPoly(cutout, cv2.boxPoints(box).astype(np.int32), (0, 0, 0, 0), cv2.LINE_AA)
+
+
+class _Task:
+    def __init__(self, sources: Sources, real: list[Path], settings: dict[str, Any]) -> None:
+        self._settings, self._preset = settings, PRESETS[settings["preset"]]
+        cutouts = [cutout for folder in real for cutout in read_cutouts(folder)]
+        training, held_out = ([c for c in cutouts if c.held_out == held] or cutouts for held in (False, True))
+        self._data = sources.training(Pairs(training, self._preset.size_px), composite=False)
+        self._reviewed, _ = sources.held_out(Pairs(held_out, self._preset.size_px), _REVIEWED, composite=False)
+        self.model = GeoConGAN(self._preset) if settings["geometric_loss"] else GeoConGAN(self._preset, 0)
+        self._made: dict[str, Tensor] = {}
+
+    def objectives(self) -> list[Objective]:
+        model, rate = self.model, self._preset.learning_rate
+
+        def adam(part: nn.Module, rate: float) -> torch.optim.Adam:
+            return torch.optim.Adam(part.parameters(), rate, (0.5, 0.999), foreach=True)
+
+        def first(progress: float) -> float:
+            return falling()(progress / _SILNET_SHARE) if progress < _SILNET_SHARE else 0
+
+        def then(progress: float) -> float:
+            return 0 if progress < _SILNET_SHARE else falling(0.5)(progress) if self._preset.rate_falls else 1
+
+        return [
+            Objective(model.silnet, adam(model.silnet, 5e-3), self._silnet_losses, first),
+            Objective(model.generators, adam(model.generators, rate), self._generator_losses, then),
+            Objective(model.discriminators, adam(model.discriminators, rate), self._discriminator_losses, then),
+        ]
+
+    def _silnet_losses(self, batch: Batch) -> dict[str, Tensor]:
+        images, silhouettes = (torch.cat(list(part.values())) for part in (_pictures(batch), _silhouettes(batch)))
+        # It must also read translations, whose white and skin can be a little off.
+        noise = 0.03 * torch.randn(len(images), 3, 1, 1, device=images.device)
+        return {"silnet": self.model.silhouette_loss(images + noise, silhouettes)}
+
+    def _generator_losses(self, batch: Batch) -> dict[str, Tensor]:
+        losses, self._made = self.model.generator_losses(_pictures(batch), _silhouettes(batch))
+        return losses
+
+    def _discriminator_losses(self, batch: Batch) -> dict[str, Tensor]:
+        return self.model.discriminator_losses(_pictures(batch), self._made)
+
+    def samples(self, seed: int, start: int) -> tuple[Dataset, Iterable[Any]]:
+        return self._data, self._data.stream(seed, start)
+
+    def review(self) -> tuple[dict[str, float], np.ndarray]:
+        """The sheet's rows: renders, their translations, photos, and theirs."""
+        device = next(self.model.parameters()).device
+        synthetic, real = (from_codes(self._reviewed[domain].to(device)) for domain in DOMAINS)
+        translated = torch.cat([self.model.generators["real"](part) for part in synthetic.split(8)])
+        before, after = self._reviewed["synthetic_silhouette"] > 127, self.model.silnet(translated).cpu() > 0
+        scores = {
+            "silhouette_iou": ((before & after).sum() / (before | after).sum()).item(),
+            "change_codes": (to_codes(translated) - to_codes(synthetic)).cpu()[before].abs().mean().item(),
+        }
+        rows = synthetic, translated, real, self.model.generators["synthetic"](real[:_SHOWN])
+        tiles = [tile for row in rows for tile in to_codes(row[:_SHOWN]).byte().cpu().numpy()]
+        return scores, grid(tiles, len(tiles) // 4)
+
+    def export(self, path: Path) -> None:
+        size_px, model = self._preset.size_px, Exported(self.model.generators["real"], self.model.silnet)
+        example = torch.zeros(2, size_px, size_px, 3, dtype=torch.uint8)
+        export_onnx(model, example, list(model.NAMES), self._settings | {"size_px": size_px}, path)
+
+
+def _pictures(batch: Batch) -> dict[str, Tensor]:
+    return {domain: from_codes(batch[domain]) for domain in DOMAINS}
+
+
+def _silhouettes(batch: Batch) -> dict[str, Tensor]:
+    return {domain: (batch[f"{domain}_silhouette"] > 127).float() for domain in DOMAINS}
