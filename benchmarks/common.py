@@ -1,15 +1,56 @@
-"""What the benchmarks share: the real inputs, scenes, and the machine's description."""
+"""What the benchmarks share: the real inputs, scenes, MediaPipe, and the machine's description."""
 
 import os
 import platform
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from handforge.blender_assets.scene import Scene
 from handforge.pipeline.config import load_config
 from handforge.pipeline.inputs import load_inputs
 from handforge.pipeline.scenes import sample_shots
+
+COMMAND = Path(sys.executable).with_name("handforge")
+MEDIAPIPE = Path(os.environ.get("MEDIAPIPE_PYTHON", ".peers/mediapipe/bin/python"))
+
+
+@dataclass(frozen=True)
+class Answers:
+    """For each frame, the first hand that a tracker gives, or NaN, and the time that it took."""
+
+    joints_2d_px: np.ndarray
+    joints_3d_mm: np.ndarray
+    seconds: np.ndarray
+
+    @property
+    def found(self) -> np.ndarray:
+        return ~np.isnan(self.joints_2d_px[:, 0, 0])
+
+
+def mediapipe(frames: Sequence[np.ndarray], mode: str = "photos", max_hands: int = 1) -> Answers:
+    with tempfile.TemporaryDirectory() as folder:
+        np.savez(given := Path(folder, "frames.npz"), *frames)
+        script, out = Path(__file__).with_name("mediapipe_peer.py"), Path(folder, "out.npz")
+        subprocess.run([MEDIAPIPE, script, given, out, mode, str(max_hands)], capture_output=True, check=True)
+        return Answers(**np.load(out))
+
+
+def data() -> Path:
+    if "HANDFORGE_DATA" not in os.environ:
+        raise SystemExit("this needs the public data in $HANDFORGE_DATA")
+    return Path(os.environ["HANDFORGE_DATA"])
+
+
+def pin_to_one_core() -> None:
+    os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
 
 
 def real_inputs() -> dict[str, Path]:

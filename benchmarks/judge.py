@@ -1,19 +1,16 @@
 """MediaPipe as an outside judge: does it see a hand in our samples, and are its joints where ours are?
 
-python benchmarks/judge.py [DATASET] [--peer .peers/mediapipe/bin/python] [--sheet missed.png]
+python benchmarks/judge.py [DATASET] [--sheet missed.png]
 
 Without a dataset it makes 4,000 samples with the defaults. Samples with an object are left out.
 """
 
 import argparse
-import json
-import subprocess
 import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import real_inputs
-from PIL import Image
+from common import mediapipe, real_inputs
 
 from handforge.hand.geometry import unit
 from handforge.hand.skeleton import JOINT_NAMES
@@ -24,15 +21,7 @@ from handforge.shards.reader import read_samples
 from handforge.shards.sample import Sample
 
 
-def mediapipe_joints(python: Path, samples: list[Sample]) -> dict[str, list[list[float]]]:
-    with tempfile.TemporaryDirectory() as folder:
-        for sample in samples:
-            Image.fromarray(sample.image).save(Path(folder, f"{sample.key}.png"), compress_level=0)
-        command = [python, Path(__file__).with_name("mediapipe_peer.py"), folder]
-        return json.loads(subprocess.run(command, capture_output=True, check=True).stdout)
-
-
-def report(samples: list[Sample], found: dict[str, list[list[float]]]) -> None:
+def report(samples: list[Sample], found: dict[str, np.ndarray]) -> None:
     """An offset is MediaPipe's joint less ours, along wrist to middle knuckle, over the longer side of the box."""
     offsets, errors = [], []
     for sample in (sample for sample in samples if sample.key in found):
@@ -51,14 +40,14 @@ def report(samples: list[Sample], found: dict[str, list[list[float]]]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("dataset", type=Path, nargs="?")
-    parser.add_argument("--peer", type=Path, default=Path(".peers/mediapipe/bin/python"))
     parser.add_argument("--sheet", type=Path, help="of samples in which it finds no hand")
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         if arguments.dataset is None:
             generate(scratch, load_config(samples=4000, backgrounds=real_inputs().get("backgrounds")), progress=False)
         samples = [sample for sample in read_samples(arguments.dataset or scratch) if not sample.labels["objects"]]
-    found = mediapipe_joints(arguments.peer, samples)
+    answers = mediapipe([sample.image for sample in samples])
+    found = {samples[n].key: answers.joints_2d_px[n] for n in np.flatnonzero(answers.found)}
     report(samples, found)
     if arguments.sheet:
         save_picture(grid([sample.image for sample in samples if sample.key not in found][:64], 8), arguments.sheet)

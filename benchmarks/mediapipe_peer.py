@@ -1,23 +1,27 @@
-"""MediaPipe's side of judge.py. It runs in the peer's own environment, and prints the hands it finds in each photo."""
+"""MediaPipe's side of the benchmarks. It runs in the peer's own environment, on the frames of an .npz."""
 
-import json
 import sys
-from pathlib import Path
+import time
 
-import cv2
 import mediapipe as mp
+import numpy as np
 
 
-def main(folder: str) -> None:
-    found = {}
-    with mp.solutions.hands.Hands(static_image_mode=True, max_num_hands=1) as hands:
-        for path in sorted(Path(folder).glob("*.png")):
-            image = cv2.cvtColor(cv2.imread(str(path)), cv2.COLOR_BGR2RGB)
-            height, width = image.shape[:2]
-            for hand in hands.process(image).multi_hand_landmarks or []:
-                found[path.stem] = [(point.x * width - 0.5, point.y * height - 0.5) for point in hand.landmark]
-    print(json.dumps(found))
+def main(frames: str, out: str, mode: str, max_hands: str) -> None:
+    joints_px, joints_mm, seconds = [], [], []
+    with mp.solutions.hands.Hands(mode == "photos", int(max_hands)) as hands, np.load(frames) as file:
+        for image in file.values():
+            started = time.perf_counter()
+            result = hands.process(image)
+            seconds.append(time.perf_counter() - started)
+            joints_px.append(np.full((21, 2), np.nan))
+            joints_mm.append(np.full((21, 3), np.nan))
+            if result.multi_hand_landmarks:
+                points, world = result.multi_hand_landmarks[0].landmark, result.multi_hand_world_landmarks[0].landmark
+                joints_px[-1] = np.array([(point.x, point.y) for point in points]) * image.shape[1::-1] - 0.5
+                joints_mm[-1] = 1000 * np.array([(point.x, point.y, point.z) for point in world])
+    np.savez(out, joints_2d_px=joints_px, joints_3d_mm=joints_mm, seconds=seconds)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1])
+    main(*sys.argv[1:])

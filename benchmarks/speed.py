@@ -6,7 +6,6 @@ python benchmarks/speed.py [--peer .peers/blenderproc/bin/python] [--samples 300
 import argparse
 import os
 import subprocess
-import sys
 import tempfile
 import time
 from contextlib import suppress
@@ -15,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from common import machine, real_inputs, scenes
+from common import COMMAND, machine, real_inputs, scenes
 
 from handforge.blender_assets.hand_mesh import hand_mesh
 from handforge.blender_assets.hdris import bundled_panoramas
@@ -38,7 +37,7 @@ class Run:
 def generate(samples: int, *options: str, environment: dict[str, str] | None = None) -> Run:
     inputs = [word for key, path in real_inputs().items() for word in (f"--{key}", str(path))]
     with tempfile.TemporaryDirectory() as out:
-        command = [Path(sys.executable).with_name("handforge"), "generate", out, "--samples", str(samples)]
+        command = [COMMAND, "generate", out, "--samples", str(samples)]
         started, peak = time.perf_counter(), 0
         job = psutil.Popen(
             [*command, *inputs, *options],
@@ -105,6 +104,8 @@ def main() -> None:
         print(f"{name}, sustained: {larger.sustained(smaller):.1f}/s ({larger.sustained(smaller) / baseline:.1f}x)")
 
     show("raster", generate(arguments.samples), generate(10 * arguments.samples))
+    plain = ("--translator", "none")
+    show("raster, untranslated", generate(500, *plain), generate(arguments.samples, *plain))
     show("cycles", *(generate(count * len(CORES), "--engine", "cycles") for count in (25, 250)))
 
 

@@ -143,7 +143,7 @@ class VideoWriter:
         frame = av.VideoFrame.from_ndarray(rgb, "rgb24")
         self._tick = max(round(time_s / _TICK_S), self._tick + 1)
         frame.pts, frame.time_base = self._tick, _TICK_S
-        self._container.mux(self._stream.encode(frame))  # type: ignore[attr-defined]
+        self._container.mux(self._stream.encode(frame))
 
     def flush(self) -> None:
         if self._stream is not None:

@@ -29,6 +29,7 @@ _SAFE_SETTINGS = {
     "RAY_ENABLE_UV_RUN_RUNTIME_ENV": "0",  # or it uploads the working directory
     "RAY_ENABLE_AUTO_CONNECT": "0",  # or a stray call starts a default Ray
 }
+_GPUS_IF_WANTED = None  # as many as Ray finds
 _OBJECT_STORE_BYTES = 100 * 2**20
 _BATCHES_BYTES = 24 * 2**20  # that one worker has in flight to and from a GPU
 
@@ -74,7 +75,7 @@ def local_ray(cpus: int, shared_bytes: int = 0, gpus: bool = False) -> Iterator[
                 ray.init(
                     address="local",
                     num_cpus=cpus,
-                    num_gpus=None if gpus else 0,
+                    num_gpus=_GPUS_IF_WANTED if gpus else 0,
                     resources={"TPU": 0},
                     include_dashboard=False,
                     object_store_memory=_OBJECT_STORE_BYTES + 2 * shared_bytes + gpus * cpus * _BATCHES_BYTES,

@@ -50,8 +50,11 @@ def new_manifest(
 
 def continued(root: Path, existing: Manifest | None, wanted: Manifest) -> Manifest:
     def identity(manifest: Manifest) -> dict[str, Any]:
-        kind = "raw renders" if manifest.holds_renders else "finished pictures"
-        return manifest.config | {"its content": kind, "handforge's generator": manifest.generator}
+        content = {"its content": "finished pictures", "handforge's generator": manifest.generator}
+        if manifest.holds_renders:
+            # Renders outlive the translator that ships.
+            content |= {"its content": "raw renders", "translator": (manifest.config["translator"] or {}).get("name")}
+        return manifest.config | content
 
     if existing is None:
         return wanted
@@ -81,7 +84,7 @@ def finishing_config(root: Path, renders: Manifest, path: Path | str | None, opt
     if not renders.complete:
         raise HandforgeError(f"{root} is unfinished: run the command that renders it again")
     given, stored = given_values(path, options), {"samples": renders.samples, **stored_settings(renders)}
-    config = with_earlier_translator(load_config(**given | {"samples": 1}), renders)
+    config = with_earlier_translator(load_config(None, **given | {"samples": 1}), renders)
     config = load_config(**merged(stored | {"translator": config.translator}, given))
     was, now = (
         c.model_dump(mode="json", exclude={*PATH_KEYS, *FINISHING_KEYS}) for c in (load_config(**stored), config)

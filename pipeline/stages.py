@@ -1,7 +1,7 @@
 """The stages of a shard: render or read renders, finish, encode. They know nothing of Ray."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import tee
 from pathlib import Path
 
@@ -27,7 +27,7 @@ class Work:
     config: Config
     scenes: Inputs | None
     finishing: FinishingInputs | None
-    layout: Layout = Layout()
+    layout: Layout = field(default_factory=Layout)
 
 
 class ShardMaker:

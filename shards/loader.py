@@ -30,7 +30,7 @@ def whole_sample(record: Record, _: np.random.Generator) -> dict[str, Any]:
     hands = record.labels["hands"]
 
     def padded(field: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
-        values = np.zeros((_MOST_HANDS, *shape), dtype)
+        values: np.ndarray = np.zeros((_MOST_HANDS, *shape), dtype)
         for number, hand in enumerate(hands):
             values[number] = hand[field] == "right" if field == "side" else hand[field]
         return values

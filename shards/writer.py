@@ -49,8 +49,8 @@ def stage_shard(work_folder: Path, name: str, samples: Iterable[Sample], layout:
         file.flush()
         os.fsync(file.fileno())
     rows = index_table(name, read_tar(path), layout)
-    with replacing(path.with_suffix(".rows")) as file:
-        write_index(file, [rows], layout)
+    with replacing(path.with_suffix(".rows")) as rows_file:
+        write_index(rows_file, [rows], layout)
     shard = ShardRecord(name=name, samples=len(rows), bytes=path.stat().st_size, sha256=sha256_of(path), **counts)
     return Commit(shard=shard, staged=path.name)
 

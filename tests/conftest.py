@@ -3,6 +3,9 @@ from pathlib import Path
 
 import pytest
 from running import SMALL, handforge
+from scenes import made_without_ray
+
+CLIP_SEED = 0
 
 
 @pytest.fixture(scope="session")
@@ -21,3 +24,28 @@ def dataset(tmp_path_factory):
     result = handforge("generate", out, *SMALL, "--samples", 60, "--workers", 2)
     assert result.returncode == 0, result.stderr
     return out
+
+
+@pytest.fixture(scope="session")
+def renders(tmp_path_factory):
+    """The raw renders of `dataset`."""
+    out = tmp_path_factory.mktemp("renders") / "out"
+    result = handforge("render", out, *SMALL, "--samples", 60)
+    assert result.returncode == 0, result.stderr
+    return out
+
+
+@pytest.fixture(scope="session")
+def clip():
+    """60 frames of one bare right hand that moves before a plain wall, with their labels."""
+    return made_without_ray(
+        60,
+        seed=CLIP_SEED,
+        sequence_length=60,
+        view="third_person",
+        camera={"size": [400, 300], "fov_deg": [55, 55], "distance_mm": [480, 480], "effects": False},
+        hand={"side": "right", "clothing": False},
+        scene={"object_share": 0.0, "people_share": 0.0, "hands": [0.0, 1.0, 0.0]},
+        translator="none",
+        finish=False,
+    )

@@ -19,7 +19,7 @@ def needs_blender():
 
 
 def handforge(*arguments, env=None):
-    if arguments[0] == "generate":
+    if arguments[0] in ("generate", "render"):
         needs_blender()
     command = [COMMAND, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=600, env=os.environ | (env or {}))
@@ -28,3 +28,11 @@ def handforge(*arguments, env=None):
 def hashes(folder):
     files = (path for path in sorted(folder.rglob("*")) if path.is_file())
     return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
+
+
+def refusal(*arguments):
+    """The one line that a command fails with."""
+    result = handforge(*arguments)
+    assert result.returncode == 1, result.stdout + result.stderr
+    assert "Traceback" not in result.stderr
+    return result.stderr.strip().splitlines()[-1]

@@ -15,9 +15,12 @@ MAY_IMPORT = {
     "hand": set(),
     "media": {"hand"},
     "blender_assets": {"hand", "media"},
+    "gan": {"hand", "media"},
     "shards": {"hand", "media"},
-    "pipeline": {"hand", "media", "blender_assets", "shards"},
-    "cli": {"hand", "media", "blender_assets", "shards", "pipeline"},
+    "pipeline": {"hand", "media", "blender_assets", "gan", "shards"},
+    "tracker": {"hand", "media"},
+    "train": {"hand", "media", "gan", "shards", "tracker"},
+    "cli": {"hand", "media", "blender_assets", "gan", "shards", "pipeline", "tracker", "train"},
 }
 ONLY_IN = {"bpy": "blender_assets/engines/", "gpu": "blender_assets/engines/", "ray": "pipeline/local_ray.py"}
 
@@ -36,6 +39,19 @@ def test_folders_import_only_what_they_may():
                     assert str(path).startswith(ONLY_IN.get(name, "")), path
 
 
+def test_only_training_imports_torch_and_only_jobs_import_ray():
+    modules = "pipeline.job", "tracker.job", "tracker.cutout", "train.report", "shards.verify"
+    code = f"import sys, {', '.join(f'handforge.{name}' for name in modules)}; print(*sys.modules)"
+    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
+    assert not {"torch", "ray", "bpy"} & set(loaded)
+
+
+def test_shipped_models_hold_no_path_of_the_machine_that_made_them():
+    models = list(ROOT.glob("*/assets/*.onnx"))
+    assert len(models) == 3
+    assert not any(b"site-packages" in path.read_bytes() or b".py" + b'", line' in path.read_bytes() for path in models)
+
+
 def test_the_wheel_is_small_and_works_outside_the_checkout(tmp_path):
     needs_blender()
     ignored = shutil.ignore_patterns(".*", "__pycache__", "build", "demo", "out", "*.egg-info")
@@ -50,5 +66,10 @@ def test_the_wheel_is_small_and_works_outside_the_checkout(tmp_path):
     # The dependencies are borrowed from this environment; its editable handforge is not seen through a plain path.
     [site_packages] = tmp_path.glob("env/lib/*/site-packages")
     (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
-    for arguments in (["generate", "out", "--samples", "20"], ["verify", "out"]):
+    for arguments in (
+        ["generate", "out", "--samples", "20"],
+        ["verify", "out"],
+        ["show", "out", "--out", "sheet.png", "--samples", "1"],
+        ["track", "sheet.png", "--out", "tracks.parquet"],
+    ):
         subprocess.run([tmp_path / "env/bin/handforge", *arguments], cwd=tmp_path, check=True, timeout=300)

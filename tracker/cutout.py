@@ -84,8 +84,8 @@ def _fill(folder: Path, tracker: Tracker, paths: Iterator[Path], counts: Counts)
         name, held_out = f"{len(entries):06d}", len(entries) // _RUN % _RUNS_PER_HELD_OUT == _RUNS_PER_HELD_OUT - 1
         (folder / f"{name}.png").write_bytes(encode_png(picture))
         (folder / f"{name}.mask.png").write_bytes(encode_png(alpha))
-        origin = {"source": path.name.encode(errors="replace").decode(), "frame": frame.number, "method": method}
-        entries.append(Entry(name=name, held_out=held_out, joints_2d_px=joints_px.round(1).tolist(), **origin))
+        source, joints = path.name.encode(errors="replace").decode(), joints_px.round(1).tolist()
+        entries.append(Entry(name=name, source=source, frame=frame.number, method=method, held_out=held_out, joints_2d_px=joints))
         kept.offer(picture, "")
     if entries:
         (folder / LIST_NAME).write_text(Listing(rejected=counts.rejected, cutouts=entries).model_dump_json(), "utf-8")
@@ -101,7 +101,9 @@ def _hands(tracker: Tracker, paths: Iterator[Path], counts: Counts) -> Iterator[
                 if frame.time_s - taken_s >= _VIDEO_PERIOD_S:
                     taken_s = frame.time_s
                     tracker.update(frame.rgb, frame.time_s)
-                    yield from ((path, frame, hand) for hand in [track.estimate for track in tracker.tracks] or [None])
+                    yield from ((path, frame, track.estimate) for track in tracker.tracks)
+                    if not tracker.tracks:
+                        yield path, frame, None
         except HandforgeError:
             counts.rejected["unreadable"] += 1
 

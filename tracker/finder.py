@@ -49,7 +49,7 @@ def holds_hand(estimate: Estimate, image: np.ndarray) -> bool:
 
 
 def same_hand(one: Estimate, other: Estimate) -> bool:
-    """Whether nearly every joint of one has a joint of the other close by, and the other way round or is far smaller."""
+    """Whether the joints of either lie, on the whole, on joints of the other."""
     apart = np.linalg.norm(one.joints_2d_px[:, None] - other.joints_2d_px, axis=2)
     return min(apart.min(0).mean(), apart.min(1).mean()) < 0.1 * max(one.box_side_px, other.box_side_px)
 

@@ -1,4 +1,4 @@
-"""Fit the skeleton to one hand's 2D and relative 3D joints, frame after frame, which places it in the camera's space."""
+"""Fit the skeleton to one hand's 2D and relative 3D joints, frame after frame, in the camera's space."""
 
 from dataclasses import replace
 

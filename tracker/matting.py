@@ -45,7 +45,7 @@ def despilled(image: np.ndarray) -> np.ndarray:
 
 def _is_plain(deviations: np.ndarray, to_skin: np.ndarray) -> bool:
     varies = np.percentile(np.linalg.norm(deviations, axis=1), 75)
-    return varies < _WALL_DEVIATION and np.linalg.norm(to_skin) > max(_SKIN_FROM_WALL, 3 * varies)
+    return bool(varies < _WALL_DEVIATION and np.linalg.norm(to_skin) > max(_SKIN_FROM_WALL, 3 * varies))
 
 
 def _grown(

@@ -47,21 +47,13 @@ class _Convolution(torch.autograd.Function):
         for parts in zip(*(t.permute(0, 2, 3, 1).split(4) for t in (maps.detach(), slope, to_maps)), strict=True):
             below, above = (part.float().contiguous() for part in parts[:2])
             sums = torch.zeros_like(below)
-            _add_gradients(*(t.numpy() for t in (below, above, taps, sums, to_taps)), ctx.stride, ctx.padding)
+            _add_gradients(ctx.stride, ctx.padding, *(t.numpy() for t in (below, above, taps, sums, to_taps)))
             parts[2].copy_(sums)
         return to_maps, to_taps.permute(2, 0, 1)[:, None], None, None
 
 
 @kernel
-def _add_gradients(
-    maps: np.ndarray,
-    slope: np.ndarray,
-    taps: np.ndarray,
-    to_maps: np.ndarray,
-    to_taps: np.ndarray,
-    stride: int,
-    padding: int,
-) -> None:
+def _add_gradients(stride: int, padding: int, maps: np.ndarray, slope: np.ndarray, taps: np.ndarray, to_maps: np.ndarray, to_taps: np.ndarray) -> None:
     """Maps are (N, H, W, C), and taps (K, K, C)."""
     count, rows, columns, channels = slope.shape
     for n, row, column in np.ndindex(count, rows, columns):

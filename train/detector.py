@@ -89,13 +89,14 @@ class Windows:
 
     def __call__(self, record: Record, rng: np.random.Generator) -> dict[str, Any]:
         hands = [np.array(hand["joints_2d_px"]) for hand in record.labels["hands"]]
-        crop = _window(np.array(record.image.shape[1::-1]), hands, rng)
+        height, width = record.image.shape[:2]
+        crop = _window(np.array([width, height]), hands, rng)
         image = cut(record.image, crop)
         heat, weights, counts = (np.full((_CELLS, _CELLS), value, np.float32) for value in (0, 0, 1))
         shape = np.zeros((5, _CELLS, _CELLS), np.float32)
         for source_px in hands:
             joints_px = crop.from_image(source_px)
-            seen = (in_picture(source_px, record.image.shape[1::-1]) & in_picture(joints_px, (_SIZE_PX,) * 2)).mean()
+            seen = (in_picture(source_px, (width, height)) & in_picture(joints_px, (_SIZE_PX,) * 2)).mean()
             box = bounding_box(joints_px)
             side, offsets = max(box[2:].max(), 1), box[:2] + box[2:] / 2 - _CELL_CENTRES_PX
             squares = (offsets**2).sum(2)

@@ -25,7 +25,7 @@ def export_onnx(
     logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings(action="ignore"):
         program = torch.onnx.export(
-            model.to(memory_format=torch.contiguous_format).eval(),  # type: ignore[call-overload]
+            model.to(memory_format=torch.contiguous_format).eval(),
             (example,),
             input_names=["image"],
             output_names=outputs,

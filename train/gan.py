@@ -70,7 +70,7 @@ class Pairs:
             (record.image, alpha, np.array(labels["intrinsics"]), np.array(labels["hands"][0]["joints_2d_px"])),
             (photo, photo_alpha, assumed_intrinsics((len(photo),) * 2, 30), real.joints_2d_px),
         )
-        item = {}
+        item: dict[str, np.ndarray] = {}
         for domain, (image, alpha, intrinsics, joints_px) in zip(DOMAINS, sources, strict=True):
             turn, zoom, *shift = rng.standard_normal(4).tolist()
             up, margin = hand_direction(joints_px, 0.15 * turn), MARGIN * math.exp(0.07 * zoom)

@@ -1,5 +1,7 @@
 """Pieces that the networks share."""
 
+from typing import Any
+
 import timm
 import torch
 from torch import Tensor, nn
@@ -56,10 +58,10 @@ class Backbone(nn.Module):
     def __init__(self, kind: str, pretrained: bool) -> None:
         super().__init__()
         try:
-            whole = timm.create_model(self.NAMES[kind], pretrained=pretrained)
+            whole: Any = timm.create_model(self.NAMES[kind], pretrained=pretrained)
         except OSError as error:
             raise HandforgeError(
-                f"cannot fetch the ImageNet weights timm/{self.NAMES[kind]} from Hugging Face ({type(error).__name__}): "
+                f"cannot fetch the ImageNet weights timm/{self.NAMES[kind]} from Hugging Face: "
                 "copy them into $HF_HOME, or train with --no-pretrained"
             ) from error
         if kind == "resnet":
@@ -73,8 +75,9 @@ class Backbone(nn.Module):
         self.gain, self.offset = nn.Buffer(1 / 255 / deviation), nn.Buffer(-mean / deviation)
 
     def freeze_stem(self) -> None:
-        """Keep MobileNet's first layers as ImageNet made them: they have seen real photos, and cost the most to train."""
-        stem, norm, blocks = self.stages[0].eval().children()
+        """Keep MobileNet's first layers as ImageNet made them: they have seen photos, and cost most to train."""
+        first: Any = self.stages[0].eval()
+        stem, norm, blocks = first
         pairs = [(stem, norm), *((block.conv, block.bn1) for block in blocks.children())]
         layers = [(nn.utils.fuse_conv_bn_eval(*pair), nn.ReLU(inplace=True)) for pair in pairs]
         self.stages[0] = nn.Sequential(*(layer for pair in layers for layer in pair)).requires_grad_(False)

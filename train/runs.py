@@ -59,7 +59,7 @@ def claimed(folder: Path, settings: dict[str, Any]) -> Iterator[None]:
 
 
 def save_checkpoint(folder: Path, model: nn.Module, optimisers: list[Optimizer], position: Position) -> None:
-    tensors, plain = {f"model/{name}": value for name, value in model.state_dict().items()}, {}
+    tensors, plain = {f"model/{name}": value for name, value in model.state_dict().items()}, dict[str, Any]()
     for number, optimiser in enumerate(optimisers):
         for parameter, state in optimiser.state_dict()["state"].items():
             for name, value in state.items():

@@ -16,7 +16,7 @@ from handforge.hand.kinematics import Poses, pose_joints
 from handforge.hand.skeleton import Skeleton
 from handforge.media.colour import SKIN_BAND_EDGES_DEG, to_srgb
 from handforge.pipeline.config import load_config
-from handforge.pipeline.inputs import divide, load_inputs
+from handforge.pipeline.inputs import divide, load_finishing_inputs, load_inputs
 from handforge.pipeline.scenes import sample_shots
 
 
@@ -121,10 +121,14 @@ def test_splits_share_no_recording_and_no_photo_unless_they_say_so(tmp_path):
     for number in range(10):
         Image.new("RGB", (8, 8), (number, 0, 0)).save(tmp_path / f"{number}.png")
     options = {"samples": 1, "backgrounds": tmp_path, "splits": "train=.7,val=.3"}
-    inputs = load_inputs(load_config(motion=tmp_path / "takes.npz", **options))
-    train, val = ({*(t.motion_id for t in s.takes), *(p.sha256 for p in s.photos)} for s in inputs.splits.values())
+    config = load_config(motion=tmp_path / "takes.npz", **options)
+    inputs, finishing = load_inputs(config), load_finishing_inputs(config)
+    train, val = (
+        {*(take.motion_id for take in split.takes), *(photo.sha256 for photo in finishing.backgrounds[name][0])}
+        for name, split in inputs.splits.items()
+    )
     assert (len(train), len(val), train & val, inputs.shared_between_splits) == (5 + 7, 1 + 3, set(), [])
-    assert str(tmp_path) not in str(inputs.described)
+    assert str(tmp_path) not in str(inputs.described | finishing.described)
 
     np.save(tmp_path / "one.npy", closing_hand(60))
     assert load_inputs(load_config(motion=tmp_path / "one.npy", **options)).shared_between_splits == ["motion"]

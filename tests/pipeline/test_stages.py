@@ -1,32 +1,23 @@
 """Finished samples, made without Ray."""
 
-from contextlib import closing
-
 import cv2
 import numpy as np
 import OpenEXR
 import pytest
 import trimesh
 from PIL import Image
-from running import needs_blender
+from scenes import made_without_ray
 
-from handforge.blender_assets.engines.blender import EngineSettings
 from handforge.hand.errors import HandforgeError
-from handforge.pipeline.config import load_config
-from handforge.pipeline.inputs import load_inputs
-from handforge.pipeline.stages import ShardMaker
 from handforge.shards.label_checks import label_faults
 
 PLAIN = {"effects": False}
 ALONE = {"object_share": 0.0, "people_share": 0.0}
 
 
-def samples(count, engine="raster", **options):
-    needs_blender()
-    config = load_config(samples=count, **{"size": 128} | options)
-    with closing(ShardMaker(config, load_inputs(config), EngineSettings(engine))) as maker:
-        made = list(maker.samples("train", list(range(count))))
-    assert [fault for sample in made for fault in label_faults(sample, config.size_px)] == []
+def samples(count, **options):
+    made = made_without_ray(count, **{"size": 128} | options)
+    assert [fault for sample in made for fault in label_faults(sample, made[0].mask.shape[::-1])] == []
     return made
 
 

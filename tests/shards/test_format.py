@@ -44,7 +44,7 @@ def test_mask_and_depth_survive_encoding_exactly(seed):
     rng = np.random.default_rng(seed)
     shape = tuple(rng.integers(16, 60, 2))
     mask, depth_mm = rng.integers(27, size=shape, dtype=np.uint8), rng.integers(65536, size=shape, dtype=np.uint16)
-    members = Sample("0", np.zeros((*shape, 3), np.uint8), mask, depth_mm, {"frame": 1}).encoded()
+    members = Sample("0", np.zeros((*shape, 3), np.uint8), mask, depth_mm, {"frame": 1}).encoded(["frame"])
     back = Sample.decoded("0", members | {"later.bin": b"unknown"})
     assert (back.mask == mask).all()
     assert (back.depth_mm == depth_mm).all()

@@ -95,7 +95,7 @@ def test_wrong_labels_are_found_even_when_every_hash_is_right(copy, falsify):
     samples = list(read_samples(copy, "train"))[8:16]
     falsify(samples[3])
     with DatasetWriter(copy) as writer:
-        commit = stage_shard(writer.work_folder, SHARD, samples)
+        commit = stage_shard(writer.work_folder, SHARD, samples, manifest.layout())
         writer.commit(commit.shard.planned(), commit)
         writer.finish(manifest)
     faults = verify(copy).faults

@@ -10,6 +10,7 @@ from handforge.hand.errors import HandforgeError
 from handforge.shards.manifest import read_manifest
 from handforge.shards.plan import ShardPlan
 from handforge.shards.reader import read_samples
+from handforge.shards.sample import Layout
 from handforge.shards.verify import verify
 from handforge.shards.writer import DatasetWriter, stage_shard
 
@@ -20,7 +21,7 @@ def test_a_crash_between_the_journal_and_the_move_loses_nothing(dataset, tmp_pat
     out = shutil.copytree(dataset, tmp_path / "out")
     (out / FIRST.name).unlink()
     with DatasetWriter(out) as writer:
-        commit = stage_shard(writer.work_folder, FIRST.name, islice(read_samples(dataset), 8))
+        commit = stage_shard(writer.work_folder, FIRST.name, islice(read_samples(dataset), 8), Layout())
         with mock.patch.object(Path, "replace"):
             writer.commit(FIRST, commit)
         crashed = shutil.copytree(out, tmp_path / "crashed")
@@ -35,5 +36,5 @@ def test_a_crash_between_the_journal_and_the_move_loses_nothing(dataset, tmp_pat
 
 def test_a_short_shard_is_not_committed(dataset, tmp_path):
     with DatasetWriter(tmp_path / "out") as writer, pytest.raises(HandforgeError, match="7 samples, not 8"):
-        writer.commit(FIRST, stage_shard(writer.work_folder, FIRST.name, islice(read_samples(dataset), 7)))
+        writer.commit(FIRST, stage_shard(writer.work_folder, FIRST.name, islice(read_samples(dataset), 7), Layout()))
     assert list(tmp_path.iterdir()) == []

@@ -113,4 +113,6 @@ def losses(outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
 
 
 def objective(model: RegNet) -> Objective:
-    return Objective(model, muon(model, model.body.backbone), lambda batch: losses(model(batch["image"]), batch), falling())
+    return Objective(
+        model, muon(model, model.body.backbone), lambda batch: losses(model(batch["image"]), batch), falling()
+    )

@@ -67,9 +67,9 @@ class Body(nn.Module):
         summary = self.summarise(stages[-1])
         first = self.first(summary).float()
         joints_3d = first[:, : 3 * JOINTS].unflatten(1, (JOINTS, 3))
-        outputs, placement = {"first_3d": joints_3d}, ()
+        outputs, placement = {"first_3d": joints_3d}, list[Tensor]()
         if self.shape.placed:
-            placement = first[:, None, -3:-1], 0.6 + 0.2 * first[:, None, -1:]
+            placement = [first[:, None, -3:-1], 0.6 + 0.2 * first[:, None, -1:]]
             outputs["first_2d"] = joints_3d[..., :2] * placement[1] + placement[0]
         middle = doubled(self.from_deepest(stages[-1]) + self.context(summary)[..., None, None])
         maps = doubled(self.middle(middle + self.from_middle(stages[-2]))) + self.from_fine(stages[-3])
