@@ -144,9 +144,7 @@ def stereo() -> None:
     board_mm = ((second - turned) @ shift).mean() / (shift @ shift)
     apart, relative = metrics.distances(turned + board_mm * shift, second), metrics.relative_distances(turned, second)
     print(f"in {len(shared)} frames, {second[..., 2].mean():.0f} mm away, with one scale fitted, the views differ")
-    print(
-        f"by {apart.mean():.1f} mm (median {np.median(apart):.1f}); from the knuckle, {relative.mean():.1f}"
-    )
+    print(f"by {apart.mean():.1f} mm (median {np.median(apart):.1f}); from the knuckle, {relative.mean():.1f}")
 
 
 def backgrounds() -> None:

@@ -23,6 +23,7 @@ def add_train(commands: argparse._SubParsersAction) -> None:
     add = _add_model(models, "gan", "making renders look real; give it renders and cut-outs", _gan)
     add("--preset", choices=["fast", "paper"], help="default: fast")
     add("--no-geometric-loss", dest="geometric_loss", action="store_false", help="train a plain CycleGAN")
+    add("--no-pretrained", dest="pretrained", action="store_false", help="judge by pixels, without ImageNet features")
 
     add = _add_model(models, "detector", "finding hands in a whole picture", _detector)
     add("--no-pretrained", dest="pretrained", action="store_false", help="start without ImageNet weights")

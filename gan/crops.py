@@ -13,7 +13,7 @@ from ..media.warp import cut
 MARGIN = 1.5
 _TONE = np.array([172, 134, 116], np.float32)
 # No skin is as bright as the white behind it.
-_BRIGHTEST = 236 / 255
+_BRIGHTEST = 226 / 255
 
 
 def hand_alpha(image: np.ndarray, mask: np.ndarray, number: int) -> np.ndarray:

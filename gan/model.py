@@ -4,14 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from .networks import FastGenerator, SilNet, paper_generator, patch_discriminator
+from .networks import FastGenerator, FeatureJudge, SilNet, paper_generator, patch_discriminator
 
 DOMAINS = ("synthetic", "real")
 _OTHER = dict(zip(DOMAINS, reversed(DOMAINS), strict=True))
 Pictures = dict[str, Tensor]  # by domain
+_CYCLE_WEIGHT, _GEOMETRIC_WEIGHT = 10, 5
 
 
 @dataclass(frozen=True)
@@ -24,29 +26,51 @@ class Preset:
     batch_size: int
     learning_rate: float
     rate_falls: bool
-    cycle_weight: float
+    hides_outline: bool
 
 
 PRESETS = {
     "fast": Preset(
-        128, FastGenerator, partial(patch_discriminator, (16, 32, 64), False), 16, 20_000, 4, 5e-4, True, 10
+        size_px=128,
+        generator=FastGenerator,
+        discriminator=partial(patch_discriminator, (16, 32, 64), normalised=False),
+        silnet_channels=16,
+        steps=12_000,
+        batch_size=4,
+        learning_rate=6e-4,
+        rate_falls=True,
+        hides_outline=True,
     ),
-    # 20,000 steps after SilNet's.
     "paper": Preset(
-        256, paper_generator, partial(patch_discriminator, (64, 128, 256, 512), True), 32, 22_222, 8, 2e-4, False, 10
+        size_px=256,
+        generator=paper_generator,
+        discriminator=partial(patch_discriminator, (64, 128, 256, 512), normalised=True),
+        silnet_channels=32,
+        steps=22_222,  # 20,000 after SilNet's
+        batch_size=8,
+        learning_rate=2e-4,
+        rate_falls=False,
+        hides_outline=False,
     ),
 }
 
 
 class GeoConGAN(nn.Module):
-    """A generator is named for the domain that it makes, and a discriminator for the one that it judges."""
+    """A generator is named for the domain that it makes, and a discriminator for the one that it judges.
 
-    def __init__(self, preset: Preset, geometric_weight: float = 5.0) -> None:
+    `features` is a pretrained network and the channels of its maps, for the discriminator of real hands.
+    """
+
+    def __init__(
+        self, preset: Preset, geometric_loss: bool = True, features: tuple[nn.Module, list[int]] | None = None
+    ) -> None:
         super().__init__()
-        self._cycle_weight, self._geometric_weight = preset.cycle_weight, geometric_weight
+        self._preset, self._geometric_loss = preset, geometric_loss
         self.silnet = SilNet(preset.silnet_channels)
         self.generators = nn.ModuleDict({domain: preset.generator() for domain in DOMAINS})
         self.discriminators = nn.ModuleDict({domain: preset.discriminator() for domain in DOMAINS})
+        if features is not None:
+            self.discriminators["real"] = FeatureJudge(self.discriminators["real"], *features)
 
     def silhouette_loss(self, images: Tensor, silhouettes: Tensor) -> Tensor:
         return functional.binary_cross_entropy_with_logits(self.silnet(images), silhouettes)
@@ -56,21 +80,33 @@ class GeoConGAN(nn.Module):
         losses, made = {}, {}
         for source, target in _OTHER.items():
             translated = self.generators[target](pictures[source])
-            losses[f"looks_{target}"] = _least_squares(self.discriminators[target](translated), 1)
+            shown = self._shown(translated, silhouettes[source])
+            losses[f"looks_{target}"] = _least_squares(self.discriminators[target](shown), 1)
             cycled = self.generators[source](translated)
-            losses[f"cycle_{source}"] = self._cycle_weight * functional.l1_loss(cycled.float(), pictures[source])
-            if self._geometric_weight:
-                outline = self.silhouette_loss(translated, silhouettes[source])
-                losses[f"geometric_{source}"] = self._geometric_weight * outline
-            made[target] = translated.detach()
+            losses[f"cycle_{source}"] = _CYCLE_WEIGHT * functional.l1_loss(cycled.float(), pictures[source])
+            if self._geometric_loss:
+                losses[f"geometric_{source}"] = _GEOMETRIC_WEIGHT * self.silhouette_loss(
+                    translated, silhouettes[source]
+                )
+            made[target] = shown.detach()
         return losses, made
 
-    def discriminator_losses(self, pictures: Pictures, made: Pictures) -> dict[str, Tensor]:
-        return {
-            f"judge_{domain}": (_least_squares(judge(pictures[domain]), 1) + _least_squares(judge(made[domain]), 0)) / 2
-            for domain, judge in self.discriminators.items()
-        }
+    def discriminator_losses(self, pictures: Pictures, silhouettes: Pictures, made: Pictures) -> dict[str, Tensor]:
+        losses = {}
+        for domain, judge in self.discriminators.items():
+            both = torch.cat([self._shown(pictures[domain], silhouettes[domain]), made[domain]])
+            is_genuine = (torch.arange(len(both), device=both.device) < len(both) // 2).float()
+            losses[f"judge_{domain}"] = _least_squares(judge(both), is_genuine[:, None, None, None])
+        return losses
+
+    def _shown(self, images: Tensor, silhouettes: Tensor) -> Tensor:
+        """The outline of a cut-out tells how it was cut, not that it is real, so discriminators can be kept from it."""
+        if not self._preset.hides_outline:
+            return images
+        inner = (functional.avg_pool2d(silhouettes[:, None], 3, 1, 1).float() * 3 - 2).relu()
+        return 1 + inner * (images - 1)
 
 
-def _least_squares(verdicts: Tensor, wanted: float) -> Tensor:
-    return (verdicts.float() - wanted).square().mean()
+def _least_squares(verdicts: Tensor | list[Tensor], wanted: Tensor | float) -> Tensor:
+    each = [(own.float() - wanted).square().mean() for own in (verdicts if isinstance(verdicts, list) else [verdicts])]
+    return torch.stack(each).mean()

@@ -71,6 +71,25 @@ def patch_discriminator(channels: tuple[int, ...], normalised: bool) -> nn.Modul
     return nn.Sequential(*layers, nn.Conv2d(channels[-1], 1, 4, 1, 1))
 
 
+class FeatureJudge(nn.Module):
+    """A PatchGAN with further patches on the maps of a fixed, pretrained network.
+
+    Those maps already tell skin, creases and nails, which one trained on pixels alone takes many hours to learn.
+    """
+
+    def __init__(self, on_pixels: nn.Module, features: nn.Module, channels: list[int]) -> None:
+        super().__init__()
+        self.on_pixels, self.features = on_pixels, features.requires_grad_(False)
+        self.heads = nn.ModuleList(
+            nn.Sequential(nn.Conv2d(width, 48, 3, 1 + (not number), 1), _activation(), nn.Conv2d(48, 1, 1))
+            for number, width in enumerate(channels)
+        )
+
+    def forward(self, images: Tensor) -> list[Tensor]:
+        maps = self.features.eval()(to_codes(images))
+        return [self.on_pixels(images), *(head(own) for head, own in zip(self.heads, maps, strict=True))]
+
+
 class SilNet(nn.Module):
     """A U-Net of three halving convolutions and three deconvolutions, to (N, H, W) logits of the silhouette."""
 
@@ -79,7 +98,7 @@ class SilNet(nn.Module):
         widths = (3, channels, channels, 2 * channels)
         self.down = nn.ModuleList(nn.Conv2d(before, after, 4, 2, 1) for before, after in pairwise(widths))
         self.up = nn.ModuleList(nn.ConvTranspose2d(width, channels, 2, 2) for width in widths[:1:-1])
-        self.last = nn.ConvTranspose2d(channels, 1, 2, 2)
+        self.last, self.pixels = nn.ConvTranspose2d(channels, 1, 2, 2), nn.Parameter(-torch.ones(3, 1, 1))
 
     def forward(self, images: Tensor) -> Tensor:
         maps = [images]
@@ -88,7 +107,7 @@ class SilNet(nn.Module):
         merged = maps.pop()
         for layer in self.up:
             merged = nn.functional.leaky_relu(layer(merged), 0.2) + maps.pop()
-        return 8 * self.last(merged)[:, 0].float()
+        return 8 * (self.last(merged)[:, 0].float() + ((images.float() - 0.5) * self.pixels).sum(1))
 
 
 class Exported(nn.Module):

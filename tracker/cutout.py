@@ -85,7 +85,9 @@ def _fill(folder: Path, tracker: Tracker, paths: Iterator[Path], counts: Counts)
         (folder / f"{name}.png").write_bytes(encode_png(picture))
         (folder / f"{name}.mask.png").write_bytes(encode_png(alpha))
         source, joints = path.name.encode(errors="replace").decode(), joints_px.round(1).tolist()
-        entries.append(Entry(name=name, source=source, frame=frame.number, method=method, held_out=held_out, joints_2d_px=joints))
+        entries.append(
+            Entry(name=name, source=source, frame=frame.number, method=method, held_out=held_out, joints_2d_px=joints)
+        )
         kept.offer(picture, "")
     if entries:
         (folder / LIST_NAME).write_text(Listing(rejected=counts.rejected, cutouts=entries).model_dump_json(), "utf-8")

@@ -6,9 +6,13 @@ import numpy as np
 from ..hand.skeleton import PARENTS
 
 GREEN_SCREEN, PLAIN_WALL, NETWORK = "green screen", "plain wall", "network"
-_LEAST_GREENNESS = 20
+# The share of its green that a pixel has above its red and blue, which a shadow does not change.
+_LEAST_GREENNESS = 0.15
 # In CIELAB's a* and b*: how much a wall's colour may vary, and how far from it the skin must be.
 _WALL_DEVIATION, _SKIN_FROM_WALL = 4.0, 7.0
+
+
+_CELL = np.array([16, 2, 2])  # of the histograms of 8-bit CIELAB
 
 
 def matte(image: np.ndarray, valid: np.ndarray, chance: np.ndarray, joints_px: np.ndarray) -> tuple[np.ndarray, str]:
@@ -21,19 +25,23 @@ def matte(image: np.ndarray, valid: np.ndarray, chance: np.ndarray, joints_px: n
     if not core.any() or not around.any():
         return np.zeros_like(valid), NETWORK
     red, green, blue = cv2.split(image.astype(np.int16))
+    lab = cv2.cvtColor(image, cv2.COLOR_RGB2LAB)
     greenness, chroma = (
-        green - np.maximum(red, blue),
-        cv2.cvtColor(image, cv2.COLOR_RGB2LAB)[..., 1:].astype(np.float32),
+        (green - np.maximum(red, blue)) / (green + 10),
+        lab[..., 1:].astype(np.float32),
     )
     wall, skin = np.median(chroma[around], axis=0), np.median(chroma[core], axis=0)
     if np.mean(greenness[around] > _LEAST_GREENNESS) > 0.8:
-        mask, method = greenness < 0.25 * np.median(greenness[around]), GREEN_SCREEN
+        mask, method = greenness < 0.15 * np.median(greenness[around]), GREEN_SCREEN
     elif _is_plain(chroma[around] - wall, skin - wall):
         # A shadow is darker than the wall, but of nearly its colour.
         towards_skin = (chroma - wall) @ (skin - wall) / ((skin - wall) ** 2).sum()
-        mask, method = _grown(image, valid, (towards_skin > 0.5) & (chance > 0.1), core, distance_px), PLAIN_WALL
+        mask, method = (cv2.GaussianBlur(towards_skin, (0, 0), 1) > 0.5) & (chance > 0.1), PLAIN_WALL
+        mask |= core
     else:
-        mask, method = _grown(image, valid, chance > 0.5, core, distance_px), NETWORK
+        logits = np.log((chance + 0.002) / (1.02 - chance))
+        inside = core | (cv2.erode((chance > 0.95).view(np.uint8), np.ones((7, 7), np.uint8)) > 0) & valid
+        mask, method = _by_colour(lab, logits, inside, around), NETWORK
     return _tidied(mask & valid, core), method
 
 
@@ -48,21 +56,18 @@ def _is_plain(deviations: np.ndarray, to_skin: np.ndarray) -> bool:
     return bool(varies < _WALL_DEVIATION and np.linalg.norm(to_skin) > max(_SKIN_FROM_WALL, 3 * varies))
 
 
-def _grown(
-    image: np.ndarray, valid: np.ndarray, guess: np.ndarray, core: np.ndarray, distance_px: np.ndarray
-) -> np.ndarray:
-    """GrabCut moves a rough outline to the edges in the picture."""
-    labels = np.where(guess, cv2.GC_PR_FGD, cv2.GC_PR_BGD).astype(np.uint8)
-    labels[(distance_px > 0.03 * len(image)) | ~valid], labels[core & guess] = cv2.GC_BGD, cv2.GC_FGD
-    left, top, width, height = cv2.boundingRect((distance_px < 0.06 * len(image)).view(np.uint8))
-    box = np.s_[top : top + height, left : left + width]
-    if 50 < np.count_nonzero(labels[box] & 1) < width * height - 50:
-        cv2.setRNGSeed(0)
-        models = np.zeros((1, 65)), np.zeros((1, 65))
-        labels[box] = cv2.grabCut(
-            image[box].copy(), labels[box].copy(), (0, 0, 0, 0), *models, 1, cv2.GC_INIT_WITH_MASK
-        )[0]
-    return (labels & 1).view(bool)
+def _by_colour(lab: np.ndarray, prior: np.ndarray, inside: np.ndarray, outside: np.ndarray) -> np.ndarray:
+    """Add to a rough mask's logits how much more often each pixel's colour is found inside than outside."""
+    cells = (lab // _CELL).astype(np.intp)
+    shape = tuple(256 // _CELL)
+    places = np.ravel_multi_index(tuple(cells.transpose(2, 0, 1)), shape)
+
+    def log_density(where: np.ndarray) -> np.ndarray:
+        counts = np.bincount(places[where], minlength=int(np.prod(shape))).reshape(shape) / np.count_nonzero(where)
+        counts = cv2.GaussianBlur(counts.transpose(1, 2, 0).astype(np.float32), (0, 0), 0.7).transpose(2, 0, 1)
+        return np.log(2 * counts + np.roll(counts, 1, 0) + np.roll(counts, -1, 0) + 1e-5).take(places)
+
+    return cv2.GaussianBlur(prior + (log_density(inside) - log_density(outside)).clip(-5, 5), (0, 0), 1) > 0
 
 
 def _tidied(mask: np.ndarray, core: np.ndarray) -> np.ndarray:

@@ -24,7 +24,7 @@ def speed_up_depthwise(model: nn.Module) -> None:
 class _Depthwise(nn.Conv2d):
     def forward(self, input: Tensor) -> Tensor:
         slow = (self.kernel_size, self.stride) != ((3, 3), (1, 1))
-        if slow and self.training and input.is_cpu and input.dtype == torch.bfloat16:
+        if slow and input.requires_grad and input.is_cpu and input.dtype == torch.bfloat16:
             return _Convolution.apply(input, self.weight, self.stride[0], self.padding[0])
         return super().forward(input)
 
@@ -53,7 +53,15 @@ class _Convolution(torch.autograd.Function):
 
 
 @kernel
-def _add_gradients(stride: int, padding: int, maps: np.ndarray, slope: np.ndarray, taps: np.ndarray, to_maps: np.ndarray, to_taps: np.ndarray) -> None:
+def _add_gradients(
+    stride: int,
+    padding: int,
+    maps: np.ndarray,
+    slope: np.ndarray,
+    taps: np.ndarray,
+    to_maps: np.ndarray,
+    to_taps: np.ndarray,
+) -> None:
     """Maps are (N, H, W, C), and taps (K, K, C)."""
     count, rows, columns, channels = slope.shape
     for n, row, column in np.ndindex(count, rows, columns):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from ..media.draw import grid
 from ..shards.catalogue import Record
 from ..tracker.cutout_folder import Cutout, describe_cutouts, is_cutout_folder, read_cutouts
 from .export import export_onnx
+from .layers import Backbone
 from .loop import Options, Recipe, Trained, train
 from .sources import Sources
 from .task import Batch, Objective, falling
@@ -35,6 +37,7 @@ def train_gan(
     options: Options = Options(),  # noqa: B008
     preset: str = "fast",
     geometric_loss: bool = True,
+    pretrained: bool = True,
 ) -> Trained:
     """Among the datasets are folders that `cutout` made, and datasets that `render` made."""
     if preset not in PRESETS:
@@ -45,9 +48,10 @@ def train_gan(
         raise HandforgeError("train gan needs both domains: a dataset from `render`, and a folder from `cutout`")
     sources = replace(sources, datasets=renders, where={"hands": (1, 2), **(sources.where or {})})
     choices = {"preset": preset, "geometric_loss": geometric_loss, "cutouts": list(map(describe_cutouts, real))}
+    choices["pretrained"] = pretrained and preset == "fast"
     settings, chosen = {"model": "gan", **choices, **sources.described()}, PRESETS[preset]
     return train(
-        Recipe(lambda _: _Task(sources, real, settings), settings, chosen.steps, chosen.batch_size), out, options
+        Recipe(partial(_Task, sources, real, settings), settings, chosen.steps, chosen.batch_size), out, options
     )
 
 
@@ -79,8 +83,15 @@ class Pairs:
             )
             cutout = cut_out(image, alpha, crop)
             _damage(cutout, crop.from_image(joints_px[0]), domain == "real" and bool(labels["objects"]), rng)
-            item |= {domain: on_white(cutout), f"{domain}_silhouette": cv2.extractChannel(cutout, 3)}
+            item |= {domain: on_white(_relit(cutout, rng)), f"{domain}_silhouette": cv2.extractChannel(cutout, 3)}
         return item
+
+
+def _relit(cutout: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Under uneven light, or the translator would copy the lamps of the few rooms that the photos were taken in."""
+    gains = np.exp(rng.normal(0, 0.16, (4, 4, 1)) + rng.normal(0, 0.015, (4, 4, 3)) - 0.25)
+    field = cv2.resize(np.dstack([gains, np.ones((4, 4))]).astype(np.float32), cutout.shape[:2])
+    return cv2.multiply(cutout, field, dtype=cv2.CV_8U)
 
 
 def _damage(cutout: np.ndarray, wrist_px: np.ndarray, hole: bool, rng: np.random.Generator) -> None:
@@ -99,20 +110,23 @@ def _damage(cutout: np.ndarray, wrist_px: np.ndarray, hole: bool, rng: np.random
 
 
 class _Task:
-    def __init__(self, sources: Sources, real: list[Path], settings: dict[str, Any]) -> None:
+    def __init__(self, sources: Sources, real: list[Path], settings: dict[str, Any], resuming: bool) -> None:
         self._settings, self._preset = settings, PRESETS[settings["preset"]]
         cutouts = [cutout for folder in real for cutout in read_cutouts(folder)]
         training, held_out = ([c for c in cutouts if c.held_out == held] or cutouts for held in (False, True))
         self._data = sources.training(Pairs(training, self._preset.size_px), composite=False)
         self._reviewed, _ = sources.held_out(Pairs(held_out, self._preset.size_px), _REVIEWED, composite=False)
-        self.model = GeoConGAN(self._preset) if settings["geometric_loss"] else GeoConGAN(self._preset, 0)
+        features = Backbone("mobilenet", not resuming, stages=3) if settings["pretrained"] else None
+        if features is not None:
+            features.freeze_stem()
+        self.model = GeoConGAN(self._preset, settings["geometric_loss"], features and (features, features.channels))
         self._made: dict[str, Tensor] = {}
 
     def objectives(self) -> list[Objective]:
         model, rate = self.model, self._preset.learning_rate
 
         def adam(part: nn.Module, rate: float) -> torch.optim.Adam:
-            return torch.optim.Adam(part.parameters(), rate, (0.5, 0.999), foreach=True)
+            return torch.optim.Adam([p for p in part.parameters() if p.requires_grad], rate, (0.5, 0.999), foreach=True)
 
         def first(progress: float) -> float:
             return falling()(progress / _SILNET_SHARE) if progress < _SILNET_SHARE else 0
@@ -137,7 +151,7 @@ class _Task:
         return losses
 
     def _discriminator_losses(self, batch: Batch) -> dict[str, Tensor]:
-        return self.model.discriminator_losses(_pictures(batch), self._made)
+        return self.model.discriminator_losses(_pictures(batch), _silhouettes(batch), self._made)
 
     def samples(self, seed: int, start: int) -> tuple[Dataset, Iterable[Any]]:
         return self._data, self._data.stream(seed, start)

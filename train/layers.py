@@ -55,7 +55,7 @@ class Backbone(nn.Module):
 
     NAMES = {"mobilenet": "mobilenetv4_conv_small.e2400_r224_in1k", "resnet": "resnet50.a1_in1k"}  # noqa: RUF012
 
-    def __init__(self, kind: str, pretrained: bool) -> None:
+    def __init__(self, kind: str, pretrained: bool, stages: int = 4) -> None:
         super().__init__()
         try:
             whole: Any = timm.create_model(self.NAMES[kind], pretrained=pretrained)
@@ -66,11 +66,11 @@ class Backbone(nn.Module):
             ) from error
         if kind == "resnet":
             first = nn.Sequential(whole.conv1, whole.bn1, whole.act1, whole.maxpool, whole.layer1)
-            stages, self.channels = [first, whole.layer2, whole.layer3[:3]], [256, 512, 1024]
+            layers, channels = [first, whole.layer2, whole.layer3[:3]], [256, 512, 1024]
         else:
             first = nn.Sequential(whole.conv_stem, whole.bn1, whole.blocks[0])
-            stages, self.channels = [first, *whole.blocks[1:4]], [32, 64, 96, 128]
-        self.stages = nn.ModuleList(stages)
+            layers, channels = [first, *whole.blocks[1:4]], [32, 64, 96, 128]
+        self.stages, self.channels = nn.ModuleList(layers[:stages]), channels[:stages]
         mean, deviation = (torch.tensor(whole.pretrained_cfg[name])[:, None, None] for name in ("mean", "std"))
         self.gain, self.offset = nn.Buffer(1 / 255 / deviation), nn.Buffer(-mean / deviation)
 

@@ -24,6 +24,7 @@ from handforge.tracker.cutout import MARGIN, SIZE_PX
 from handforge.tracker.cutout_folder import read_cutouts
 from handforge.train.export import export_onnx
 from handforge.train.gan import train_gan
+from handforge.train.layers import Backbone
 from handforge.train.loop import Options
 from handforge.train.sources import Sources
 
@@ -62,7 +63,7 @@ def test_cutout_masks_hands_on_any_background_and_counts_the_rest(clip, cutouts)
 def test_silnet_is_trained_first_and_then_frozen_and_the_run_translates(renders, cutouts, tmp_path):
     stages, sources = [], Sources([renders, cutouts])
     for steps in (1, 3):
-        train_gan(sources, tmp_path / "run", Options(steps=steps, progress=False))
+        train_gan(sources, tmp_path / "run", Options(steps=steps, progress=False), pretrained=False)
         stages.append(load_file(tmp_path / "run/checkpoint.safetensors"))
     moved = {
         name.split(".")[0]
@@ -82,16 +83,18 @@ def test_train_gan_says_which_domain_it_lacks(renders, tmp_path):
 @pytest.mark.parametrize("preset", PRESETS)
 def test_every_loss_reaches_the_generators(preset):
     torch.manual_seed(0)
-    model = GeoConGAN(PRESETS[preset])
+    features = Backbone("mobilenet", False, stages=3)
+    model = GeoConGAN(PRESETS[preset], features=(features, features.channels) if preset == "fast" else None)
     pictures = {domain: torch.rand(1, 3, 32, 32) for domain in DOMAINS}
     for parameter in model.generators.parameters():
         parameter.data += 0.01 * torch.randn_like(parameter)
-    losses, made = model.generator_losses(pictures, {domain: torch.ones(1, 32, 32) for domain in DOMAINS})
+    silhouettes = {domain: torch.ones(1, 32, 32) for domain in DOMAINS}
+    losses, made = model.generator_losses(pictures, silhouettes)
     assert len(losses) == 6
     for loss in losses.values():
         slopes = torch.autograd.grad(loss, list(model.generators.parameters()), retain_graph=True, allow_unused=True)
         assert any(slope is not None and slope.any() for slope in slopes)
-    assert set(model.discriminator_losses(pictures, made)) == {"judge_synthetic", "judge_real"}
+    assert set(model.discriminator_losses(pictures, silhouettes, made)) == {"judge_synthetic", "judge_real"}
 
 
 @pytest.mark.parametrize("preset", PRESETS)
