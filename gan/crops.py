@@ -11,6 +11,8 @@ from ..hand.parts import BACKGROUND, PART_COUNT, mask_value
 from ..media.warp import cut
 
 MARGIN = 1.5
+# Below this share of a crop lies the arm, whose sleeve says nothing of the skin.
+HAND_ROWS = 0.8
 _TONE = np.array([172, 134, 116], np.float32)
 # No skin is as bright as the white behind it.
 _BRIGHTEST = 226 / 255
@@ -32,10 +34,10 @@ def cut_out(image: np.ndarray, alpha: np.ndarray, crop: Crop) -> np.ndarray:
     return cut(cv2.cvtColor(rgba, cv2.COLOR_RGBA2mRGBA), crop)
 
 
-def on_white(cutout: np.ndarray, tone: np.ndarray = _TONE) -> np.ndarray:
-    """(S, S, 3) uint8 from what `cut_out` gives. The colour is that of the hand, not of a sleeve."""
-    *sums, covered = cv2.sumElems(cutout[: len(cutout) * 4 // 5])
-    gain = tone * (covered / 255 + 1e-3) / (np.array(sums) + 1e-3)
+def on_white(cutout: np.ndarray) -> np.ndarray:
+    """(S, S, 3) uint8 from what `cut_out` gives."""
+    *sums, covered = cv2.sumElems(cutout[: round(HAND_ROWS * len(cutout))])
+    gain = _TONE * (covered / 255 + 1e-3) / (np.array(sums) + 1e-3)
     alpha = cv2.cvtColor(cv2.extractChannel(cutout, 3), cv2.COLOR_GRAY2RGB)
     colours = cv2.transform(cutout, np.c_[np.diag(gain), np.zeros(3)])
     return cv2.add(cv2.min(colours, cv2.convertScaleAbs(alpha, alpha=_BRIGHTEST)), ~alpha)

@@ -13,7 +13,7 @@ from ..hand.camera import intrinsics_matrix
 from ..hand.crops import Crop, hand_direction
 from ..hand.geometry import smoothstep
 from ..hand.parts import Visibility
-from .crops import MARGIN, cut_out, hand_alpha, on_white
+from .crops import HAND_ROWS, MARGIN, cut_out, hand_alpha, on_white
 
 SHIPPED = Path(__file__).parent / "assets" / "translator.onnx"
 # A hand with less than this share of its crop showing gives the translator nothing to work on.
@@ -85,8 +85,9 @@ def _change(hand: HandCrop, result: Translation) -> np.ndarray:
         cv2.cvtColor(np.ascontiguousarray(image, np.float32) + _FLOOR, cv2.COLOR_RGB2RGBA)
         for image in (hand.image, result.image)
     )
-    means = (np.array(cv2.mean(before, inside)) + 1e-6) / (np.array(cv2.mean(after, inside)) + 1e-6)
-    change = cv2.copyTo(cv2.transform(after / before, np.c_[np.diag(means), -np.ones(4)]), inside)
+    above = np.s_[: round(HAND_ROWS * len(inside))]
+    was, now = (np.array(cv2.mean(image[above], inside[above])) + 1e-6 for image in (before, after))
+    change = cv2.copyTo(cv2.transform(after / before, np.c_[np.diag(was / now), -np.ones(4)]), inside)
     # The outline is mixed with white, so it takes its change from the skin beside it.
     weights = cv2.blur(inside.astype(np.float32) / 255, (5, 5)) + 1e-3
     spread = cv2.blur(change, (5, 5)) / weights[..., None]

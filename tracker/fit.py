@@ -1,6 +1,7 @@
 """Fit the skeleton to one hand's 2D and relative 3D joints, frame after frame, in the camera's space."""
 
 from dataclasses import replace
+from functools import cache
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from ..hand.camera import placed_on_rays
 from ..hand.geometry import unit
 from ..hand.kinematics import Poses, pose_joints
 from ..hand.retarget import palm_rotation, retarget
-from ..hand.skeleton import Side, Skeleton, bones, hand_length
+from ..hand.skeleton import SHAPE_SIZE, Side, Skeleton, bones, hand_length
 from ..hand.solver import solve
 
 # Each term is weighted by the inverse of its expected error. For a joint whose spread is this share of the box:
@@ -25,10 +26,9 @@ class Proportions:
     """A user's palm and finger bones, as a running mean over frames that favours clear and flat-on views."""
 
     def __init__(self, side: Side, hand_length_mm: float) -> None:
-        self._mean, self._length_mm = Skeleton.of(side), hand_length_mm
-        bind = bones(self._mean.joints_mm)
-        self._directions, self._weights = unit(bind), np.full((20, 1), float(_PRIOR_FRAMES))
-        self._bones = bind / np.linalg.norm(bind, axis=1).sum()
+        self._side, self._like, self._length_mm = side, Skeleton.of(side), hand_length_mm
+        self._directions, self._shares = unit(bones(self._like.joints_mm)), _shape_model()[0].copy()
+        self._weights = np.full((20, 1), float(_PRIOR_FRAMES))
         self._frames = 0
         self.skeleton = self._scaled()
 
@@ -38,18 +38,33 @@ class Proportions:
             return
         seen = bones(joints_3d)
         lengths = np.linalg.norm(seen, axis=1, keepdims=True) + 1e-9
-        # A finger's bones keep their directions in the bind pose. The five bones of the palm can lie anywhere.
-        bind = self._directions * lengths
-        bind[::4] = seen[::4] @ palm_rotation(self._mean, seen / lengths)
         weights = (precision[1:, None] * (1.05 - (seen[:, 2:] / lengths) ** 2)) ** 2
         self._weights += weights
-        self._bones += weights / self._weights * (bind / lengths.sum() - self._bones)
+        self._shares += weights / self._weights * (lengths / lengths.sum() - self._shares)
+        # Fingers at rest point as those of the nearest hand that we model. The palm's five bones can lie anywhere.
+        mean_shares, shape_from_shares = _shape_model()
+        self._like = Skeleton.of(self._side, ((self._shares - mean_shares)[:, 0] @ shape_from_shares).clip(-3, 3))
+        palm, directions = unit(seen[::4]) @ palm_rotation(self._like, seen / lengths), self._directions[::4]
+        palm = directions + (weights / self._weights)[::4] * (palm - directions)
+        self._directions = unit(bones(self._like.joints_mm))
+        self._directions[::4] = unit(palm)
         self._frames += 1
         self.skeleton = self._scaled()
 
     def _scaled(self) -> Skeleton:
-        joints = np.concatenate([np.zeros((1, 3)), self._bones.reshape(5, 4, 3).cumsum(1).reshape(20, 3)])
-        return replace(self._mean, joints_mm=joints * (self._length_mm / hand_length(joints)))
+        joints = np.concatenate(
+            [np.zeros((1, 3)), (self._directions * self._shares).reshape(5, 4, 3).cumsum(1).reshape(20, 3)]
+        )
+        return replace(self._like, joints_mm=joints * (self._length_mm / hand_length(joints)))
+
+
+@cache
+def _shape_model() -> tuple[np.ndarray, np.ndarray]:
+    """(20, 1) each bone's share of all in the mean hand, and (20, 10) from a change in those to a shape."""
+    shapes = np.r_[np.zeros((1, SHAPE_SIZE)), np.eye(SHAPE_SIZE)]
+    lengths = np.array([np.linalg.norm(bones(Skeleton.of("right", shape).joints_mm), axis=1) for shape in shapes])
+    shares = lengths / lengths.sum(1, keepdims=True)
+    return shares[0, :, None], np.linalg.pinv(shares[1:] - shares[0], 0.01)
 
 
 class HandFit:

@@ -126,9 +126,10 @@ def test_a_dataset_from_before_translation_is_extended_without_it(tmp_path):
     needs_blender()
     out = shutil.copytree(Path(__file__).parents[1] / "shards/format_1", tmp_path / "out")
     config = json.loads((out / "dataset.json").read_text())["config"]
-    options = "--seed", config["seed"], "--size", config["size"][0], "--shard-size", config["shard_size"]
     splits = ",".join(f"{name}={share}" for name, share in config["splits"].items())
-    result = handforge("generate", out, "--samples", 9, *options, "--splits", splits)
+    options = "--seed", config["seed"], "--size", config["size"][0], "--shard-size", config["shard_size"]
+    (tmp_path / "job.toml").write_text(f'splits = "{splits}"\nhand.clothing = false\n')
+    result = handforge("generate", out, "--samples", 9, *options, "--config", tmp_path / "job.toml")
     assert result.returncode == 0, result.stderr
     assert verify(out).faults == []
     assert [(s.labels["domain"], "drift" in s.labels) for s in read_samples(out)] == [("synthetic", False)] * 9

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from running import handforge
+from timm.optim import Muon
 from torch.utils.data import default_collate
 
 from handforge.media.network import Network
@@ -24,8 +25,12 @@ from handforge.train.task import Objective
 
 def overfit(objective, batch, steps):
     speed_up_depthwise(objective.trained)
+    for group in objective.optimiser.param_groups:
+        group["lr"] *= 4 if isinstance(objective.optimiser, Muon) else 1
     objective.trained.to(memory_format=torch.channels_last)
-    for _ in range(steps):
+    for step in range(steps):
+        for group in objective.optimiser.param_groups:
+            group["lr"] *= 0.9 if step > 0.7 * steps else 1
         with torch.autocast("cpu", torch.bfloat16, Machine(torch.device("cpu")).bfloat16):
             loss = sum(objective.losses(batch).values())
         objective.optimiser.zero_grad()
@@ -49,13 +54,13 @@ def test_each_preset_overfits_a_tiny_set_and_exports_as_it_is(dataset, tmp_path,
 
     before = errors()
     overfit(preset.objective(model), batch, steps)
-    assert all(after < 0.3 * first for after, first in zip(errors(), before, strict=True))
+    assert (torch.stack(errors()) / torch.stack(before)).max() < 0.3
 
     export_onnx(exported, batch["image"][:2], exported.names, {"model": "regnet"}, tmp_path / "model.onnx")
     images = batch["image"][:3].numpy()
     from_onnx = Network.open(tmp_path, "regnet")(images)
     for name, wanted in zip(exported.names, exported(batch["image"][:3]), strict=True):
-        # The paper's joints are the heatmaps' highest cells, and a near tie can fall either way.
+        # The stored weights are rounded, and a heatmap's near tie can then fall either way.
         assert np.mean(np.abs(from_onnx[name] - wanted.numpy()) < 0.02 + 0.005 * wanted.abs().max().item()) > 0.95
     replayed = TorchGraph((tmp_path / "model.onnx").read_bytes(), torch.device("cpu"))(images)
     assert all(np.mean(np.abs(a - b) < 1e-2) > 0.95 for a, b in zip(replayed, from_onnx.values(), strict=True))
@@ -102,7 +107,7 @@ def test_the_detector_learns_the_boxes_that_its_maps_were_drawn_for(dataset):
     batch = default_collate([item for item in map(data.__getitem__, range(12)) if item["heat"].max() == 1][:4])
     model = detector.Network(False)
     overfit(
-        Objective(model, muon(model, model.backbone, 8e-3), lambda b: detector.losses(model(b["image"]), b), None),
+        Objective(model, muon(model, model.backbone), lambda b: detector.losses(model(b["image"]), b), None),
         batch,
         90,
     )

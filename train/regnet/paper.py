@@ -13,6 +13,7 @@ STEPS, BATCH_SIZE = 300_000, 32
 # Trained on one side, as in the paper.
 CROPS = {"any_turn_share": 0.3}
 _WEIGHT_3D = 100
+_SHARPNESS = 100  # of the softmax that picks a heatmap's peak
 
 
 class Head(nn.Module):
@@ -27,13 +28,13 @@ class Head(nn.Module):
 
     def forward(self, maps: Tensor, _: Tensor) -> Outputs:
         heatmaps = self.heatmaps(maps).float()
-        peaks, places = heatmaps.flatten(2).max(2)
-        centres = cell_centres(SHAPE.cells).to(maps.device)
+        peaks, odds = heatmaps.amax((2, 3)), (_SHARPNESS * heatmaps.flatten(2)).softmax(2).view_as(heatmaps)
+        places = torch.stack([odds.sum(2), odds.sum(3)], 2) * cell_centres(SHAPE.cells).to(maps.device)
         return {
             "heatmaps": heatmaps,
-            "joints_2d": torch.stack([centres[places % SHAPE.cells], centres[places // SHAPE.cells]], 2),
+            "joints_2d": places.sum(3),
             # A heatmap keeps its mass as it spreads, so its width goes with the inverse root of its height.
-            "spread": (2 / SHAPE.cells) * peaks.clamp(1e-3, 1).rsqrt(),
+            "spread": (2 / SHAPE.cells) * peaks.clamp(1e-3, 1.0).rsqrt(),
             "joints_3d": self.joints_3d(maps).float().unflatten(1, (JOINTS, 3)),
         }
 
