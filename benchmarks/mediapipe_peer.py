@@ -17,9 +17,10 @@ def main(frames: str, out: str, mode: str, max_hands: str) -> None:
             joints_px.append(np.full((21, 2), np.nan))
             joints_mm.append(np.full((21, 3), np.nan))
             if result.multi_hand_landmarks:
-                points, world = result.multi_hand_landmarks[0].landmark, result.multi_hand_world_landmarks[0].landmark
-                joints_px[-1] = np.array([(point.x, point.y) for point in points]) * image.shape[1::-1] - 0.5
-                joints_mm[-1] = 1000 * np.array([(point.x, point.y, point.z) for point in world])
+                # These agree better with 3D labels, after alignment, than its world landmarks do.
+                points = np.array([(point.x, point.y, point.z) for point in result.multi_hand_landmarks[0].landmark])
+                joints_mm[-1] = points * (image.shape[1], image.shape[0], image.shape[1])
+                joints_px[-1] = joints_mm[-1][:, :2] - 0.5
     np.savez(out, joints_2d_px=joints_px, joints_3d_mm=joints_mm, seconds=seconds)
 
 

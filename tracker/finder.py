@@ -8,11 +8,11 @@ from ..hand.camera import bounding_box, in_picture
 from ..hand.crops import Crop, circle_in
 from .detector import Detection, overlap
 from .regnet import Estimate, RegNet, Steps
-from .search import close_in, doubt
+from .search import close_in
 
-# It takes more to take up a hand than to keep it.
-_PRESENCE_TO_LOOK_CLOSER, _PRESENCE_TO_START, _PRESENCE_TO_KEEP = 0.3, 0.9, 0.5
-_SPREAD_TO_START, _SPREAD_TO_KEEP = 0.11, 0.2
+# It takes more to take up a hand than to keep it. Nearly every crop in training has one, so presence logits run high.
+_PRESENCE_TO_LOOK_CLOSER, _PRESENCE_TO_START, _PRESENCE_TO_KEEP = 2.0, 5.0, 1.5
+_SPREAD_TO_START, _SPREAD_TO_KEEP = 0.125, 0.2
 _SPARE_CANDIDATES = 1
 
 
@@ -28,12 +28,11 @@ def new_hands(
     fresh = [found for found in detections if not any(_is_of(found, box) for box in boxes)]
     hands: list[Estimate] = []
     for found in fresh[: most + _SPARE_CANDIDATES]:
-        points_px = circle_in(found.box_px)
-        pair = yield [Crop.around(intrinsics, points_px, found.up, network.size_px, flip) for flip in (False, True)]
-        if (rough := min(pair, key=doubt)).presence < _PRESENCE_TO_LOOK_CLOSER:
+        [rough] = yield [Crop.around(intrinsics, circle_in(found.box_px), found.up, network.size_px)]
+        if rough.presence_logit < _PRESENCE_TO_LOOK_CLOSER:
             continue
         hand = yield from close_in(network, intrinsics, rough)
-        sure = hand.presence > _PRESENCE_TO_START and hand.spread.mean() < _SPREAD_TO_START
+        sure = hand.presence_logit > _PRESENCE_TO_START and hand.spread.mean() < _SPREAD_TO_START
         if sure and holds_hand(hand, image) and not any(same_hand(hand, other) for other in (*known, *hands)):
             hands.append(hand)
         if len(hands) == most:
@@ -45,7 +44,9 @@ def holds_hand(estimate: Estimate, image: np.ndarray) -> bool:
     height, width = image.shape[:2]
     in_view = in_picture(estimate.joints_2d_px, (width, height)).mean() > 0.3
     sized = 8 < estimate.box_side_px < 2 * max(width, height)
-    return in_view and sized and estimate.presence > _PRESENCE_TO_KEEP and estimate.spread.mean() < _SPREAD_TO_KEEP
+    return (
+        in_view and sized and estimate.presence_logit > _PRESENCE_TO_KEEP and estimate.spread.mean() < _SPREAD_TO_KEEP
+    )
 
 
 def same_hand(one: Estimate, other: Estimate) -> bool:

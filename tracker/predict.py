@@ -17,7 +17,7 @@ from ..hand.errors import HandforgeError
 from ..hand.files import replacing
 from ..hand.skeleton import Skeleton, bones
 from .coco import Picture
-from .regnet import RegNet, joint_confidence, sigmoid
+from .regnet import RegNet, sigmoid
 from .search import find_hand
 
 Result = dict[str, Any]
@@ -41,12 +41,11 @@ class Predictor:
         intrinsics = assumed_intrinsics((width, height)) if intrinsics is None else intrinsics
         hand = self._network.run(image, find_hand(self._network, intrinsics, box_px))
         joints_mm = hand.joints_3d * self._bones_mm / np.linalg.norm(bones(hand.joints_3d), axis=1).sum()
-        confidence = joint_confidence(hand.spread)
         return {
             "joints_2d_px": hand.joints_2d_px,
             "joints_3d_mm": placed_on_rays(joints_mm, rays_through(intrinsics, hand.joints_2d_px)),
-            "joint_confidence": confidence,
-            "score": hand.presence * confidence.mean(),
+            "joint_confidence": hand.joint_confidence,
+            "score": hand.score,
             "side": "right" if hand.right_logit >= 0 else "left",
             "side_confidence": sigmoid(abs(hand.right_logit)),
         }

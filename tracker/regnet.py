@@ -38,6 +38,15 @@ class Estimate:
     def presence(self) -> float:
         return sigmoid(self.presence_logit)
 
+    @property
+    def joint_confidence(self) -> np.ndarray:
+        """(21,) the chance of being within a tenth of the box, if errors fall off exponentially."""
+        return 1 - np.exp(-0.1 / self.spread)
+
+    @property
+    def score(self) -> float:
+        return self.presence * float(self.joint_confidence.mean())
+
     @cached_property
     def box_side_px(self) -> float:
         return max(float((self.joints_2d_px.max(0) - self.joints_2d_px.min(0)).max()), 1e-6)
@@ -58,11 +67,6 @@ Steps = Generator[list[Crop], list[Estimate], T]
 
 def sigmoid(logit: float) -> float:
     return float(0.5 + 0.5 * np.tanh(logit / 2))
-
-
-def joint_confidence(spread: np.ndarray) -> np.ndarray:
-    """The chance of being within a tenth of the box, if errors fall off exponentially with this mean."""
-    return 1 - np.exp(-0.1 / spread)
 
 
 class RegNet:

@@ -8,7 +8,7 @@ from ..hand.camera import project, rays_through
 from ..hand.skeleton import Side
 from .fit import HandFit
 from .one_euro import OneEuro
-from .regnet import Estimate, joint_confidence
+from .regnet import Estimate
 
 # For the 2D joints a unit of speed is the hand's box, and for the 3D joints the palm's length.
 _FILTER_2D, _FILTER_3D = (0.6, 18.0), (0.6, 4.0)
@@ -57,10 +57,8 @@ class Track:
         joints_mm, angles_rad = self._fit(
             rays, self._filter_3d(estimate.joints_3d, elapsed_s), estimate.spread, elapsed_s
         )
-        confidence = joint_confidence(estimate.spread)
-        return Hand(
-            self.number, side, estimate.presence, confidence, project(intrinsics, joints_mm), joints_mm, angles_rad
-        )
+        joints_px = project(intrinsics, joints_mm)
+        return Hand(self.number, side, estimate.score, estimate.joint_confidence, joints_px, joints_mm, angles_rad)
 
     def _weigh_side(self) -> None:
         evidence = self._evidence + self.estimate.right_logit * min(self._elapsed_s, 0.1)
