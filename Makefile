@@ -38,5 +38,17 @@ lint: setup
 	.peers/$*/bin/pip install --quiet --requirement $<
 	touch $@
 
-benchmarks: setup .peers/blenderproc/installed .peers/mediapipe/installed
-	for name in speed agreement judge retarget poses; do $(BIN)/python benchmarks/$$name.py || exit; done
+# What the figures for translation start from.
+.peers/data/made: | setup
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[benchmarks]'
+	rm -rf .peers/data
+	$(BIN)/handforge render .peers/data/renders --config recipes/renders.toml --translator none
+	$(BIN)/handforge cutout "$$HANDFORGE_DATA/real_hands" .peers/data/photos
+	$(BIN)/handforge cutout "$$HANDFORGE_DATA/videos/open_close.mp4" .peers/data/video
+	touch $@
+
+benchmarks: setup .peers/blenderproc/installed .peers/mediapipe/installed .peers/data/made
+	for name in speed agreement judge retarget poses loader accuracy tracking; do \
+		$(BIN)/python benchmarks/$$name.py || exit; done
+	$(BIN)/python benchmarks/translation.py $(addprefix .peers/data/,renders photos video)
+	$(BIN)/python benchmarks/ablation.py .peers/data/renders .peers/data/ablation

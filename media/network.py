@@ -45,11 +45,12 @@ class Network:
             raise HandforgeError(f"{name} was made by `train {found}`, and here one from `train {kind}` is needed")
         self._names = [output.name for output in session.get_outputs()]
         self._run: Callable[[np.ndarray], list[np.ndarray]] = lambda images: session.run(None, {"image": images})
+        self.is_on_gpu = False
         if device != "cpu":
             from .torch_graph import TorchGraph, torch_device
 
             if (chosen := torch_device(device)).type != "cpu":
-                self._run = TorchGraph(model, chosen)
+                self._run, self.is_on_gpu = TorchGraph(model, chosen), True
 
     @classmethod
     def open(cls, path: Path | str, kind: str, device: str = "cpu", threads: int = 1) -> "Network":

@@ -44,8 +44,12 @@ class TorchGraph:
         for node in graph.node:
             if all(name in self._constants for name in node.input):
                 self._apply(node, self._constants)
-            else:
-                self._nodes.append(node)
+                continue
+            for number, name in enumerate(node.input):
+                if self._half and node.op_type in _PRECISIONS and name in self._constants:
+                    node.input[number] = f"{name} for {node.op_type}"
+                    self._constants[node.input[number]] = self._constants[name].to(_PRECISIONS[node.op_type])
+            self._nodes.append(node)
         self._captured: dict[tuple[int, ...], tuple[torch.cuda.CUDAGraph, Tensor, list[Tensor]]] = {}
 
     @torch.no_grad()

@@ -41,11 +41,11 @@ def staged_shards(
     with local_ray(workers, len(pickle.dumps(work)), gpus=bool(translator)) as ray:
         actor, shared = ray.remote(num_cpus=1)(ShardMaker), ray.put(work)
         gpus = min(int(ray.cluster_resources().get("GPU", 0)), math.ceil(workers / _WORKERS_A_GPU))
-        submits = cycle(start_translators(ray, translator.model, gpus) if translator and gpus else [None])
+        submits = cycle(start_translators(ray, translator.model, gpus) if translator else [])
         running: dict[Any, _Task] = {}
 
         def start(task: _Task) -> None:
-            task.worker = task.worker or actor.remote(shared, replace(settings, core=task.core), next(submits))
+            task.worker = task.worker or actor.remote(shared, replace(settings, core=task.core), next(submits, None))
             running[task.worker.make.remote(work_folder, task.shard, source_of(task.shard))] = task
 
         for core, shard in zip(_cores(settings, workers), shards, strict=False):

@@ -12,8 +12,11 @@ from .local_ray import ray_module
 
 
 class GpuTranslator:
-    def __init__(self, model: bytes, device: str) -> None:
-        self._network = Network(model, "gan", "the translator", device)
+    def __init__(self, model: bytes) -> None:
+        self._network = Network(model, "gan", "the translator", "auto")
+
+    def is_on_gpu(self) -> bool:
+        return self._network.is_on_gpu
 
     def translate(self, images: np.ndarray) -> dict[str, np.ndarray]:
         return self._network(images)
@@ -27,7 +30,8 @@ class _Remote:
         return partial(ray_module().get, self.actor.translate.remote(images))
 
 
-def start_translators(ray: Any, model: bytes, count: int, device: str = "auto") -> list[Submit]:
-    """`auto` is the CPU where Ray counts a GPU that this build of torch cannot use."""
+def start_translators(ray: Any, model: bytes, count: int, only_on_gpus: bool = True) -> list[Submit]:
+    """None if Ray counts GPUs that this build of torch cannot use: each worker's own core is then quicker."""
     actor = ray.remote(num_cpus=0, num_gpus=1, max_restarts=3, max_task_retries=3)(GpuTranslator)
-    return [_Remote(actor.remote(model, device)) for _ in range(count)]
+    actors = [actor.remote(model) for _ in range(count)]
+    return [_Remote(one) for one in actors if not only_on_gpus or ray.get(one.is_on_gpu.remote())]

@@ -25,7 +25,7 @@ Result = dict[str, Any]
 
 class Predictor:
     def __init__(self, model: Path | str | None = None, device: str = "cpu") -> None:
-        self._network, self._on_cpu = RegNet(model, device), device == "cpu"
+        self._network = RegNet(model, device)
         self._bones_mm = np.linalg.norm(bones(Skeleton.of().joints_mm), axis=1).sum()
 
     def __call__(self, image: np.ndarray, box_px: ArrayLike, intrinsics: np.ndarray | None = None) -> Result:
@@ -52,7 +52,7 @@ class Predictor:
 
     def results(self, pictures: Sequence[Picture], progress: bool = False) -> list[Result]:
         """In COCO's results format, a picture on each core."""
-        pool = ThreadPoolExecutor(cv2.getNumberOfCPUs() if self._on_cpu else 1)
+        pool = ThreadPoolExecutor(1 if self._network.network.is_on_gpu else cv2.getNumberOfCPUs())
         try:
             each = tqdm(
                 pool.map(self._answer, pictures), total=len(pictures), disable=not progress, delay=3, leave=False
