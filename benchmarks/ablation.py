@@ -1,6 +1,6 @@
 """Figure 7a of the paper, on real photos: RegNet at an equal budget with each addition in turn, from two seeds.
 
-python benchmarks/ablation.py RENDERS WORK [--steps 1000] [--arm N]... [--seed S]...
+python benchmarks/ablation.py RENDERS WORK [--steps 800] [--arm N]... [--seed S]...
 
 It resumes what it finds in WORK, so arms and seeds can be shared among machines or cores.
 """
@@ -38,7 +38,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("renders", type=Path)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--steps", type=int, default=1000)
+    parser.add_argument("--steps", type=int, default=800)
     parser.add_argument("--arm", type=int, action="append", choices=range(len(ARMS)))
     parser.add_argument("--seed", type=int, action="append")
     arguments = parser.parse_args()

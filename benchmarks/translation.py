@@ -7,7 +7,6 @@ Needs `pip install transformers`, and downloads facebook/dinov2-small.
 
 import argparse
 from collections import defaultdict
-from itertools import islice
 from pathlib import Path
 
 import cv2
@@ -19,6 +18,7 @@ from transformers import Dinov2Model
 from handforge.gan.crops import MARGIN, cut_out, hand_alpha
 from handforge.gan.translate import SHIPPED, drift, hand_crops, translated, translations
 from handforge.hand.crops import Crop, assumed_intrinsics, hand_direction
+from handforge.media.codec import decode, encode_jpeg
 from handforge.media.colour import skin_band
 from handforge.media.composite import composite
 from handforge.media.draw import grid, save_picture
@@ -101,7 +101,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=400)
     arguments = parser.parse_args()
     bare = (render for render in read_samples(arguments.renders, "val") if not render.labels["objects"])
-    renders = list(islice((r for r in bare if hand_crops(r.image, r.mask, r.labels, 128)), arguments.samples))
+    renders = [r for r in bare if hand_crops(r.image, r.mask, r.labels, 128)][-arguments.samples :]
     held_out = [cutout for folder in arguments.cutouts for cutout in read_cutouts(folder) if cutout.held_out]
     real = [on_white_crop(*c.read(), assumed_intrinsics((256, 256), 30), c.joints_2d_px) for c in held_out]
 
@@ -111,10 +111,15 @@ def main() -> None:
     joints_px = mediapipe([on_grey(render.image) for render in renders]).joints_2d_px
     box_px = np.array([max(render.labels["hands"][0]["bbox_px"][2:]) for render in renders])
     print(f"{len(renders)} renders, {len(real_features)} real hands; KID {distance:.2f}")
+
+    def movement(pictures: list[np.ndarray]) -> str:
+        moved = np.linalg.norm(mediapipe(pictures).joints_2d_px - joints_px, axis=2).mean(1) / box_px
+        return f"MediaPipe's joints move by {np.nanmean(moved):.2%} of the box; median {np.nanmedian(moved):.2%}"
+
+    print("by saving as JPEG alone,", movement([decode(encode_jpeg(on_grey(render.image))) for render in renders]))
     for number, path in enumerate(arguments.translator or [SHIPPED]):
         images = translate_all(path, renders)
-        moved = np.linalg.norm(mediapipe(list(map(on_grey, images))).joints_2d_px - joints_px, axis=2).mean(1) / box_px
-        print(f"  MediaPipe's joints move by {np.nanmean(moved):.2%} of the box; median {np.nanmedian(moved):.2%}")
+        print(" ", movement(list(map(on_grey, images))))
         after = kid(features(model, list(map(render_crop, renders, images))), real_features)
         print(f"  KID {after:.2f}, {after / distance - 1:+.1%}")
         if arguments.sheet and not number:

@@ -18,6 +18,7 @@ from .crops import HAND_ROWS, MARGIN, cut_out, hand_alpha, on_white
 SHIPPED = Path(__file__).parent / "assets" / "translator.onnx"
 # A hand with less than this share of its crop showing gives the translator nothing to work on.
 _LEAST_COVERED = 0.02
+_DETAIL = 1.5 / 128  # in sides of the crop
 _FLOOR = 8  # codes added to both sides of a ratio, to steady it in the shadows
 
 
@@ -87,11 +88,14 @@ def _change(hand: HandCrop, result: Translation) -> np.ndarray:
     )
     above = np.s_[: round(HAND_ROWS * len(inside))]
     was, now = (np.array(cv2.mean(image[above], inside[above])) + 1e-6 for image in (before, after))
-    change = cv2.copyTo(cv2.transform(after / before, np.c_[np.diag(was / now), -np.ones(4)]), inside)
-    # The outline is mixed with white, so it takes its change from the skin beside it.
-    weights = cv2.blur(inside.astype(np.float32) / 255, (5, 5)) + 1e-3
-    spread = cv2.blur(change, (5, 5)) / weights[..., None]
-    return cv2.copyTo(change, inside, spread) * _fade(len(change))
+    # The fourth channel becomes 1 inside, so that blurring also gives the weights to divide by.
+    change = cv2.copyTo(cv2.transform(after / before, np.c_[np.diag(was / now), (-1, -1, -1, 0)]), inside)
+    broad = cv2.GaussianBlur(change, (0, 0), _DETAIL * len(inside))
+    broad = cv2.divide(broad, cv2.merge([cv2.extractChannel(broad, 3) + 1e-3] * 4))
+    # The outline is mixed with white, so it takes its change from the skin beside it. And broad changes of brightness
+    # are left out: shading is what tells the hand's shape, and the render has it right.
+    shading = cv2.transform(broad, np.tile((1 / 3, 1 / 3, 1 / 3, 0), (4, 1)))
+    return (cv2.copyTo(change, inside, broad) - shading) * _fade(len(change))
 
 
 @cache
