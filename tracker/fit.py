@@ -14,7 +14,7 @@ from ..hand.solver import solve
 
 # Each term is weighted by the inverse of its expected error. For a joint whose spread is this share of the box:
 _USUAL_SPREAD = 0.03
-_BONE_ERROR_RAD, _RAY_ERROR_MM = 0.3, 3.0
+_BONE_ERROR_RAD, _RAY_ERROR_MM = 0.3, 6.0
 # And how far the pose strays, in a thirtieth of a second, from where its velocity would take it:
 _ANGLE_SURPRISE_RAD, _DEPTH_SURPRISE_MM = 0.6, 4.0
 _FRAME_S, _VELOCITY_KEPT = 1 / 30, 0.6
