@@ -57,11 +57,14 @@ def both(frames: Sequence[np.ndarray], max_hands: int = 1, **options: Any) -> di
 
 def speed() -> None:
     frames = video("open_close")
+    rooms = [
+        cv2.resize(read_photo(path), (1280, 720)) for path in sorted((data() / "backgrounds/rooms").iterdir())[:12]
+    ]
     for label, some, max_hands in (
         ("720p, at most one hand", frames, 1),
         ("720p, room for two", frames, 2),
         ("4K, at most one hand", [cv2.resize(frame, (3840, 2160)) for frame in frames[:60]], 1),
-        ("720p, no hand", [cv2.resize(read_photo(min((data() / "backgrounds/rooms").iterdir())), (1280, 720))] * 60, 2),
+        ("720p, no hand", [room for room in rooms for _ in range(20)], 2),
     ):
         for who, answers in both(some, max_hands).items():
             ms = 1000 * answers.seconds[5:]

@@ -110,7 +110,6 @@ def _decoded(container: Any, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
 
 
 def _camera(number: int) -> Frames:
-    cv2.setLogLevel(0)
     camera = cv2.VideoCapture(number)
     try:
         if not camera.isOpened():

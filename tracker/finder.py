@@ -11,8 +11,8 @@ from .regnet import Estimate, RegNet, Steps
 from .search import close_in
 
 # It takes more to take up a hand than to keep it. Nearly every crop in training has one, so presence logits run high.
-_PRESENCE_TO_LOOK_CLOSER, _PRESENCE_TO_START, _PRESENCE_TO_KEEP = 2.0, 5.0, 1.5
-_SPREAD_TO_START, _SPREAD_TO_KEEP = 0.125, 0.2
+_PRESENCE_TO_LOOK_CLOSER, _PRESENCE_TO_START, _PRESENCE_TO_KEEP = 3.0, 6.3, 2.0
+_SPREAD_TO_START, _SPREAD_TO_KEEP = 0.12, 0.2
 _SPARE_CANDIDATES = 1
 
 

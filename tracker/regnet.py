@@ -104,14 +104,15 @@ class RegNet:
 
 
 def _estimate(crop: Crop, outputs: dict[str, np.ndarray]) -> Estimate:
-    joints_px = outputs["joints_2d_px"].astype(float)
+    # On a crop unlike any in training, the outputs can be of any size.
+    joints_px = outputs["joints_2d_px"].astype(float).clip(-crop.size_px, 2 * crop.size_px)
     box_px = max((joints_px.max(0) - joints_px.min(0)).max(), crop.size_px / 4)
     # Without a side of its own, a model leaves that to its spread, and takes every crop to hold a hand.
     return Estimate(
         crop,
         crop.to_image(joints_px),
         outputs["joints_3d"] @ crop.crop_from_camera,
-        outputs["spread_px"].astype(float) / box_px,
+        (outputs["spread_px"].astype(float) / box_px).clip(1e-3, 10),
         float(outputs.get("right_logit", 0)) * (-1 if crop.mirrored else 1),
         float(outputs.get("presence_logit", 10)),
         outputs.get("mask_logits"),

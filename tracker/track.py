@@ -11,10 +11,10 @@ from .one_euro import OneEuro
 from .regnet import Estimate
 
 # For the 2D joints a unit of speed is the hand's box, and for the 3D joints the palm's length.
-_FILTER_2D, _FILTER_3D = (0.6, 18.0), (0.6, 4.0)
+_FILTER_2D, _FILTER_3D = (0.3, 12.0), (0.3, 4.0)
 # Evidence for a side, in logit seconds: the most that is kept, and how much it takes to change one's mind.
 _MOST_EVIDENCE, _CONVINCING = 3.0, 0.15
-_USUAL_FRAME_S = 1 / 30
+_USUAL_FRAME_S, _STILL_BOXES_PER_S = 1 / 30, 0.5
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,9 @@ class Track:
         self._restart()
 
     def expected_px(self, time_s: float) -> np.ndarray:
-        """(21, 2) the joints to crop round in the next frame."""
-        return self.estimate.joints_2d_px + 0.7 * self._velocity_px * min(time_s - self.seen_s, 0.1)
+        """(21, 2) the joints to crop round in the next frame. A crop that trembled would make the joints tremble."""
+        moving = np.hypot(*self._velocity_px) > _STILL_BOXES_PER_S * self.estimate.box_side_px
+        return self._filter_2d.points + 0.7 * moving * self._velocity_px * min(time_s - self.seen_s, 0.1)
 
     def observe(self, estimate: Estimate, time_s: float) -> None:
         self._elapsed_s = max(time_s - self.seen_s, 1e-3)

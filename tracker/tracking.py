@@ -14,7 +14,7 @@ from ..hand.camera import checked_intrinsics
 from ..hand.crops import ASSUMED_FOV_DEG, assumed_intrinsics
 from ..hand.errors import HandforgeError
 from ..hand.skeleton import Side, Skeleton, hand_length
-from .detector import Detector
+from .detector import Detection, Detector, overlap
 from .finder import holds_hand, new_hands, same_hand
 from .regnet import Estimate, RegNet, Steps
 from .search import doubt
@@ -22,6 +22,7 @@ from .track import Hand, Track
 
 # While some hands are tracked and there is room for more, the detector looks this often.
 _LOOK_EVERY_S = 0.33
+_ALWAYS_CHECKED = 0.7  # of the detector's scores
 # A hand that is found again this soon, near where it was, keeps its track.
 _REMEMBERED_S = 1.0
 # A hand that is this far, in its box's sides, from where it was expected is cropped again.
@@ -75,6 +76,7 @@ class Tracker:
         """Take the next frame as having nothing to do with the last."""
         self.tracks: list[Track] = []
         self._lost: list[Track] = []
+        self._checked: list[tuple[Detection, float]] = []
         self._shape: tuple[int, ...] = ()
         self._time_s = self._looked_s = -math.inf
 
@@ -93,11 +95,22 @@ class Tracker:
         if due and (room := self._max_hands - len(self.tracks)):
             self._looked_s, known = time_s, [track.estimate for track in self.tracks]
             for estimate in (
-                yield from new_hands(self.network, rgb, self.intrinsics, self._detector(rgb), known, room)
+                yield from new_hands(self.network, rgb, self.intrinsics, self._candidates(rgb, time_s), known, room)
             ):
                 self.tracks.append(self._taken_up(estimate, time_s))
             self.tracks.sort(key=lambda track: track.number)
         return [t.hand(self.intrinsics, _OTHER[t.side] if self._mirrored else t.side) for t in self.tracks]
+
+    def _candidates(self, rgb: np.ndarray, time_s: float) -> list[Detection]:
+        """Something in the room that looks a little like a hand is not checked again in every frame."""
+        self._checked = [(found, then_s) for found, then_s in self._checked if time_s - then_s < _LOOK_EVERY_S]
+        candidates = [
+            found
+            for found in self._detector(rgb)
+            if found.score > _ALWAYS_CHECKED or all(overlap(found.box_px, old.box_px) < 0.8 for old, _ in self._checked)
+        ]
+        self._checked += [(found, time_s) for found in candidates]
+        return candidates
 
     def _begin_frame(self, rgb: np.ndarray, time_s: float) -> None:
         if not isinstance(rgb, np.ndarray) or rgb.dtype != np.uint8 or rgb.shape[2:] != (3,) or not rgb.size:
