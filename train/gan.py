@@ -116,10 +116,12 @@ class _Task:
         training, held_out = ([c for c in cutouts if c.held_out == held] or cutouts for held in (False, True))
         self._data = sources.training(Pairs(training, self._preset.size_px), composite=False)
         self._reviewed, _ = sources.held_out(Pairs(held_out, self._preset.size_px), _REVIEWED, composite=False)
-        features = Backbone("mobilenet", not resuming, stages=3) if settings["pretrained"] else None
-        if features is not None:
-            features.freeze_stem()
-        self.model = GeoConGAN(self._preset, settings["geometric_loss"], features and (features, features.channels))
+        features = None
+        if settings["pretrained"]:
+            backbone = Backbone("mobilenet", not resuming, stages=3)
+            backbone.freeze_stem()
+            features = backbone, backbone.channels
+        self.model = GeoConGAN(self._preset, settings["geometric_loss"], features)
         self._made: dict[str, Tensor] = {}
 
     def objectives(self) -> list[Objective]:
