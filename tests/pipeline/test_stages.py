@@ -15,8 +15,8 @@ PLAIN = {"effects": False}
 ALONE = {"object_share": 0.0, "people_share": 0.0}
 
 
-def samples(count, **options):
-    made = made_without_ray(count, **{"size": 128} | options)
+def samples(count, engine="raster", **options):
+    made = made_without_ray(count, engine, **{"size": 128} | options)
     assert [fault for sample in made for fault in label_faults(sample, made[0].mask.shape[::-1])] == []
     return made
 
