@@ -74,7 +74,7 @@ def patch_discriminator(channels: tuple[int, ...], normalised: bool) -> nn.Modul
 class FeatureJudge(nn.Module):
     """A PatchGAN with further patches on the maps of a fixed, pretrained network.
 
-    Those maps already tell skin, creases and nails, which one trained on pixels alone takes many hours to learn.
+    Those maps already tell skin, creases and nails, which one that sees only pixels must first learn.
     """
 
     def __init__(self, on_pixels: nn.Module, features: nn.Module, channels: list[int]) -> None:

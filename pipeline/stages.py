@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import tee
+from itertools import islice, tee
 from pathlib import Path
 
 from ..blender_assets.engines.blender import Blender, BlenderFailed, EngineSettings
@@ -10,7 +10,7 @@ from ..gan.translate import Submit
 from ..hand.errors import HandforgeError
 from ..shards.manifest import Commit, ShardRecord
 from ..shards.plan import ShardPlan, key_of
-from ..shards.reader import read_shard
+from ..shards.reader import read_checked_shard
 from ..shards.sample import Layout, Sample
 from ..shards.writer import stage_shard
 from .config import Config
@@ -42,7 +42,7 @@ class ShardMaker:
         if isinstance(source, list):
             samples = self.samples(shard.split, source)
         else:
-            samples = self._finished(shard.split, read_shard(*source, shard.count))
+            samples = self._finished(shard.split, islice(read_checked_shard(*source), shard.count))
         return stage_shard(work_folder, shard.name, samples, self._work.layout)
 
     def samples(self, split: str, indices: list[int]) -> Iterator[Sample]:

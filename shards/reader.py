@@ -1,7 +1,6 @@
 """Read a dataset's samples in order."""
 
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 
 from ..hand.errors import HandforgeError
@@ -23,11 +22,21 @@ def read_samples(root: Path | str, split: str | None = None) -> Iterator[Sample]
             yield from read_shard(root, shard)
 
 
-def read_shard(root: Path, shard: ShardRecord, first: int | None = None) -> Iterator[Sample]:
-    if sha256_of(root / shard.name) != shard.sha256:
-        raise HandforgeError(f"{root / shard.name} is damaged: its sha256 is not the one in {MANIFEST_NAME}")
-    for stored in islice(read_tar(root / shard.name), first):
+def read_shard(root: Path, shard: ShardRecord) -> Iterator[Sample]:
+    count = 0
+    for stored in read_tar(root / shard.name):
         try:
-            yield Sample.decoded(stored.key, stored.members)
+            sample = Sample.decoded(stored.key, stored.members)
         except ValueError as error:
             raise HandforgeError(f"{shard.name}, sample {stored.key}: {error}") from error
+        count += 1
+        yield sample
+    if count != shard.samples:
+        raise HandforgeError(f"{shard.name} is damaged: it has {count} samples, not {shard.samples}")
+
+
+def read_checked_shard(root: Path, shard: ShardRecord) -> Iterator[Sample]:
+    """For a job that would otherwise pass damage on, under hashes of its own."""
+    if sha256_of(root / shard.name) != shard.sha256:
+        raise HandforgeError(f"{root / shard.name} is damaged: its sha256 is not the one in {MANIFEST_NAME}")
+    return read_shard(root, shard)

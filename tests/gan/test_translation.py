@@ -114,6 +114,12 @@ def test_renders_and_finished_pictures_are_never_mixed(dataset, renders, tmp_pat
     assert "raw renders" in refusal("translate", renders, renders)
 
 
+def test_a_damaged_shard_of_renders_is_named(renders, tmp_path):
+    shard = shutil.copytree(renders, tmp_path / "renders") / "train-000000.tar"
+    shard.write_bytes(shard.read_bytes().replace(b'"frame":0', b'"frame":1'))
+    assert "train-000000.tar is damaged" in refusal("translate", shard.parent, tmp_path / "out")
+
+
 def test_backgrounds_that_render_was_told_of_are_not_forgotten(renders, tmp_path):
     path = shutil.copytree(renders, tmp_path / "renders") / "dataset.json"
     manifest = json.loads(path.read_text())
