@@ -1,5 +1,6 @@
 """The pinhole camera, as in OpenCV: x right, y down, z forward, and pixel centres at whole numbers."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,6 +25,11 @@ class Camera:
 
 def intrinsics_matrix(fx: float, fy: float, cx: float, cy: float) -> np.ndarray:
     return np.array([[fx, 0, cx], [0, fy, cy], [0, 0, 1]], float)
+
+
+def focal_length_px(size_px: Size, fov_deg: float) -> float:
+    """For a field of view across the longer side."""
+    return max(size_px) / 2 / math.tan(math.radians(fov_deg) / 2)
 
 
 def checked_intrinsics(values: ArrayLike, what: str) -> np.ndarray:

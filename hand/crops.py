@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .camera import Size, crop_transform, intrinsics_matrix, project, rays_through
+from .camera import Size, crop_transform, focal_length_px, intrinsics_matrix, project, rays_through
 from .geometry import frame_from
 
 # A crop's side over that of the joints' box.
@@ -90,7 +90,7 @@ def normalised(joints_3d: np.ndarray) -> np.ndarray:
 
 
 def assumed_intrinsics(size_px: Size, fov_deg: float = ASSUMED_FOV_DEG) -> np.ndarray:
-    focal_px = max(size_px) / 2 / math.tan(math.radians(fov_deg) / 2)
+    focal_px = focal_length_px(size_px, fov_deg)
     return intrinsics_matrix(focal_px, focal_px, (size_px[0] - 1) / 2, (size_px[1] - 1) / 2)
 
 

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike
 from .files import read_asset
 
 Side = Literal["left", "right"]
+OTHER_SIDE: dict[Side, Side] = {"left": "right", "right": "left"}
 
 FINGERS = ("thumb", "index", "middle", "ring", "little")
 JOINT_NAMES = (

@@ -29,12 +29,11 @@ def read_model(path: Path | str) -> bytes:
 
 
 class Network:
-    """`kind` is the word after `handforge train` that makes such a model. `threads` of 0 takes every core."""
+    """`kind` is the word after `handforge train` that makes such a model. It runs on one core."""
 
-    def __init__(self, model: bytes, kind: str, name: str, device: str = "cpu", threads: int = 1) -> None:
+    def __init__(self, model: bytes, kind: str, name: str, device: str = "cpu") -> None:
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads, options.log_severity_level = threads, 4
-        options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+        options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
             session = onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
             self.about: dict[str, Any] = json.loads(session.get_modelmeta().custom_metadata_map[METADATA_KEY])
@@ -53,8 +52,8 @@ class Network:
                 self._run, self.is_on_gpu = TorchGraph(model, chosen), True
 
     @classmethod
-    def open(cls, path: Path | str, kind: str, device: str = "cpu", threads: int = 1) -> "Network":
-        return cls(read_model(path), kind, str(path), device, threads)
+    def open(cls, path: Path | str, kind: str, device: str = "cpu") -> "Network":
+        return cls(read_model(path), kind, str(path), device)
 
     def __call__(self, images: np.ndarray) -> dict[str, np.ndarray]:
         """(N, H, W, C) uint8 -> each output by name."""

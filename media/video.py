@@ -75,9 +75,10 @@ def _video(path: Path) -> Frames:
                 # A time can be missing, or repeat.
                 first_s = frame.time if first_s is None else first_s
                 stamp_s = -1.0 if frame.time is None or first_s is None else frame.time - first_s
-                time_s = (
-                    0.0 if not number else stamp_s if stamp_s > time_s else time_s + period_s / (1 + (stamp_s >= 0))
-                )
+                if number and stamp_s > time_s:
+                    time_s = stamp_s
+                elif number:
+                    time_s += period_s / 2 if stamp_s >= 0 else period_s
                 rgb = reformatter.reformat(frame, format="rgb24").to_ndarray()
                 turns = round(frame.rotation / 90) % 4
                 yield Frame(number, time_s, cv2.rotate(rgb, _TURNS[turns]) if turns else rgb)

@@ -7,7 +7,16 @@ from typing import Literal
 import numpy as np
 
 from ..blender_assets.people import EYES_MM
-from ..hand.camera import Camera, Size, bounding_box, crop_transform, intrinsics_matrix, project, rays_through
+from ..hand.camera import (
+    Camera,
+    Size,
+    bounding_box,
+    crop_transform,
+    focal_length_px,
+    intrinsics_matrix,
+    project,
+    rays_through,
+)
 from ..hand.geometry import frame_from, rigid, rotation_about, smoothstep, transform, unit
 from .arms import Arm
 from .config import Config
@@ -126,6 +135,6 @@ def _draw_lens(rng: np.random.Generator, config: Config) -> tuple[Size, np.ndarr
     size = camera.size or (config.size_px if config.full_frames else _SOURCE_SIZES[rng.integers(len(_SOURCE_SIZES))])
     if camera.intrinsics is not None:
         return size, intrinsics_matrix(*camera.intrinsics)
-    focal_px = max(size) / 2 / math.tan(math.radians(rng.uniform(*camera.fov_deg)) / 2)
+    focal_px = focal_length_px(size, rng.uniform(*camera.fov_deg))
     cx, cy = (np.array(size) - 1) / 2 + rng.normal(0, 0.01, 2) * size
     return size, intrinsics_matrix(focal_px, focal_px, cx, cy)

@@ -56,8 +56,8 @@ class Finishing:
 
     def _crops(self, render: Sample) -> list[HandCrop]:
         config, translator = self._config, self._inputs.translator
-        chance = stream(config.seed, "translation", int(render.labels["sequence_id"])).random()
-        if translator is None or chance >= config.translated_share:
+        sequence = int(render.labels["sequence_id"])
+        if translator is None or stream(config.seed, "translation", sequence).random() >= config.translated_share:
             return []
         return hand_crops(render.image, render.mask, render.labels, translator.size_px)
 

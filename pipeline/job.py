@@ -19,7 +19,7 @@ from .config import Config
 from .distribute import staged_shards
 from .inputs import load_finishing_inputs, load_inputs
 from .local_ray import usable_cores
-from .manifests import continued, finishing_config, new_manifest, with_earlier_translator
+from .manifests import continued, finishing_config, new_manifest, versions_of, with_earlier_translator
 from .stages import Work
 
 log = logging.getLogger(__name__)
@@ -46,7 +46,7 @@ def translate(
     scenes = {key: source.config[key] for key in ("motion", "hdris", "objects")}
     shared = [name for name in source.shared_between_splits if name == "motion"]
     wanted = new_manifest(config, engine, scenes, shared, finishing)
-    wanted.versions = source.versions + [entry for entry in wanted.versions if entry not in source.versions]
+    wanted.versions = versions_of(source, wanted)
     with DatasetWriter(Path(out)) as writer:
         work, manifest = Work(config, None, finishing), continued(writer.root, writer.existing, wanted)
         return _complete(writer, manifest, work, lambda shard: (renders.absolute(), records[shard.name]), progress)

@@ -60,8 +60,11 @@ def continued(root: Path, existing: Manifest | None, wanted: Manifest) -> Manife
         return wanted
     if changes := list(differences(identity(existing), identity(wanted))):
         raise HandforgeError(f"{root} was made with another config, so it is left as it is: {'; '.join(changes)}")
-    versions = existing.versions + [entry for entry in wanted.versions if entry not in existing.versions]
-    return existing.model_copy(update={"samples": wanted.samples, "versions": versions})
+    return existing.model_copy(update={"samples": wanted.samples, "versions": versions_of(existing, wanted)})
+
+
+def versions_of(earlier: Manifest, later: Manifest) -> list[dict[str, str]]:
+    return earlier.versions + [entry for entry in later.versions if entry not in earlier.versions]
 
 
 def with_earlier_translator(config: Config, existing: Manifest | None) -> Config:

@@ -15,7 +15,7 @@ from ..blender_assets.skin import draw_skin
 from ..hand.camera import Camera, near_picture
 from ..hand.geometry import transform
 from ..hand.kinematics import Poses, pose_joints
-from ..hand.skeleton import SHAPE_SIZE, Side, Skeleton, mirror
+from ..hand.skeleton import OTHER_SIDE, SHAPE_SIZE, Side, Skeleton, mirror
 from .arms import Arm, ArmPath, draw_arm
 from .cameras import View, draw_operator, draw_view, shows_hand
 from .config import Config
@@ -25,7 +25,6 @@ from .onlookers import Body, draw_onlooker
 from .poses import Fingers, draw_fingers, holding
 from .streams import stream
 
-_OTHER: dict[Side, Side] = {"left": "right", "right": "left"}
 # The crop of a sequence goes round these points of the hand frame, so that it does not jump as the fingers move.
 _REACH_MM = np.array([(0, -5, 0), (0, 165, 10), (-70, 90, 10), (70, 90, 10), (0, 100, 75)])
 _SET_UP_TRIES, _SECOND_ARM_TRIES = 12, 8
@@ -78,7 +77,7 @@ class Sequence:
             self._opening = self._camera(0, self._first)
             if self._count < 2:
                 break
-            if second := self._draw_second_arm(arm_rng, _OTHER[side]):
+            if second := self._draw_second_arm(arm_rng, OTHER_SIDE[side]):
                 self._paths.append(second)
                 self._fingers.append(
                     draw_fingers(self._rng("second pose"), inputs, self._shape, config.sequence_length)
@@ -134,7 +133,7 @@ class Sequence:
         """One whose hand is in the picture, and which stays clear of the camera, the first arm and what that holds."""
         taken = self._first.balls()
         if grasp := self._fingers[0].grasp:
-            centre_mm = transform(self._first.world_from_hand, grasp.hand_from_object[:3, 3] * mirror(_OTHER[side]))
+            centre_mm = transform(self._first.world_from_hand, grasp.hand_from_object[:3, 3] * mirror(OTHER_SIDE[side]))
             taken = np.vstack([taken, [*centre_mm, np.linalg.norm(grasp.prop.size_mm) / 2]])
         taken = np.vstack([taken, [*self._first.joints_mm[0] + self._operator.offset_mm, 70]])
         margin_mm = 0 if self._config.sequence_length == 1 else 70
@@ -160,7 +159,7 @@ class Sequence:
         needed = self._count > 0 and near_picture(self._opening, shoulders_mm, 65 if still else 200).any()
         wanted = rng.random() < self._config.scene.people_share
         if needed or (wanted and not worn and rng.random() < 0.7):
-            idle = tuple(side for side in _OTHER if side not in [path.side for path in paths])
+            idle = tuple(side for side in OTHER_SIDE if side not in [path.side for path in paths])
             return [Body(np.eye(4), self._skin, self._outfit, idle, has_head=not worn)]
         onlooker = draw_onlooker(rng, self._config, arms, self._operator.offset_mm) if wanted else None
         return [onlooker] if onlooker else []

@@ -16,7 +16,7 @@ import pyarrow.parquet as pq
 
 from ..hand.errors import HandforgeError
 from ..media.codec import decode_checked
-from .index import INDEX_NAME, column_of
+from .index import INDEX_NAME, place_columns
 from .manifest import read_manifest
 
 # A column, and the value it must have, a list or set of such values, or a (lowest, highest) pair.
@@ -64,7 +64,7 @@ class Catalogue:
         self._shards = [shard.name for shard in manifest.shards]
         self._paths = [str(self.root.absolute() / name) for name in self._shards]
         where = {**(where or {}), **({} if split is None else {"split": split})}
-        places = [f"{column_of(member)}_{what}" for member in manifest.layout().members for what in ("offset", "size")]
+        places = place_columns(manifest.layout())
         try:
             rows = _rows(self.root / INDEX_NAME, ["key", "shard", "crc32", *places], where)
             shard = pc.index_in(rows["shard"], pa.array(self._shards)).to_numpy().astype(np.int32, casting="safe")

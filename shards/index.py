@@ -18,13 +18,18 @@ INDEX_NAME = "index.parquet"
 _ROW_GROUP_ROWS = 5000
 
 
-def column_of(member: str) -> str:
+def _column_of(member: str) -> str:
     return member.partition(".")[0]
+
+
+def place_columns(layout: Layout) -> list[str]:
+    """Each member's offset, then its size."""
+    return [f"{_column_of(member)}_{what}" for member in layout.members for what in ("offset", "size")]
 
 
 @cache
 def schema_of(layout: Layout) -> pa.Schema:
-    places = {f"{column_of(member)}_{what}": pa.int64() for member in layout.members for what in ("offset", "size")}
+    places = dict.fromkeys(place_columns(layout), pa.int64())
     names = dict.fromkeys(("key", "split", "shard"), pa.string())
     return pa.schema(names | places | {"crc32": pa.int64()} | {name: FIELDS[name] for name in layout.fields})
 
@@ -39,7 +44,7 @@ def _row(shard: str, sample: StoredSample, layout: Layout) -> dict[str, Any]:
     row |= {name: labels[name] for name in layout.fields}
     crc32 = 0
     for member in layout.members:
-        column = column_of(member)
+        column = _column_of(member)
         row |= {f"{column}_offset": sample.offsets[member], f"{column}_size": len(sample.members[member])}
         crc32 = zlib.crc32(sample.members[member], crc32)
     return row | {"crc32": crc32}

@@ -29,9 +29,6 @@ class Toy:
         error = (self.model(batch["x"])[:, 0] - batch["x"].sum(1)).square().mean()
         return {"squares": error + (self.on_step(len(self.keys)) or 0)}
 
-    def samples(self, seed, start):
-        return self.data, self.data.stream(seed, start)
-
     def review(self):
         return {"size": self.weights().norm().item()}, np.zeros((8, 8, 3), np.uint8)
 

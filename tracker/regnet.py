@@ -70,8 +70,8 @@ def sigmoid(logit: float) -> float:
 
 
 class RegNet:
-    def __init__(self, model: Path | str | None = None, device: str = "cpu", threads: int = 1) -> None:
-        self.network = Network.open(model or SHIPPED, "regnet", device, threads)
+    def __init__(self, model: Path | str | None = None, device: str = "cpu") -> None:
+        self.network = Network.open(model or SHIPPED, "regnet", device)
         self.size_px: int = self.network.about["size_px"]
         self.is_complete = self.network.about["preset"] == "fast"  # with side, presence and mask
 

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from ..hand.camera import checked_intrinsics
 from ..hand.crops import ASSUMED_FOV_DEG, assumed_intrinsics
 from ..hand.errors import HandforgeError
-from ..hand.skeleton import Side, Skeleton, hand_length
+from ..hand.skeleton import OTHER_SIDE, Skeleton, hand_length
 from .detector import Detection, Detector, overlap
 from .finder import holds_hand, new_hands, same_hand
 from .regnet import Estimate, RegNet, Steps
@@ -27,7 +27,6 @@ _ALWAYS_CHECKED = 0.7  # of the detector's scores
 _REMEMBERED_S = 1.0
 # A hand that is this far, in its box's sides, from where it was expected is cropped again.
 _RECROP_BEYOND = 0.13
-_OTHER: dict[Side, Side] = {"left": "right", "right": "left"}
 
 
 class Tracker:
@@ -99,7 +98,7 @@ class Tracker:
             ):
                 self.tracks.append(self._taken_up(estimate, time_s))
             self.tracks.sort(key=lambda track: track.number)
-        return [t.hand(self.intrinsics, _OTHER[t.side] if self._mirrored else t.side) for t in self.tracks]
+        return [t.hand(self.intrinsics, OTHER_SIDE[t.side] if self._mirrored else t.side) for t in self.tracks]
 
     def _candidates(self, rgb: np.ndarray, time_s: float) -> list[Detection]:
         """Something in the room that looks a little like a hand is not checked again in every frame."""

@@ -1,7 +1,6 @@
 """`train detector`: a heatmap of hands' centres, with the size and direction of the hand at each cell."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,6 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
-from torch.utils.data import Dataset
 
 from ..hand.camera import bounding_box, crop_transform, in_picture
 from ..hand.crops import Crop, hand_direction
@@ -139,16 +137,13 @@ def _window(size: np.ndarray, hands: list[np.ndarray], rng: np.random.Generator)
 
 class _Task:
     def __init__(self, sources: Sources, settings: dict[str, Any], resuming: bool) -> None:
-        self._settings, self._data = settings, sources.training(Windows())
+        self._settings, self.data = settings, sources.training(Windows())
         self._reviewed, self._is_held_out = sources.held_out(Windows(colour=False), 384)
         self.model = Network(settings["pretrained"], resuming)
 
     def objectives(self) -> list[Objective]:
         optimiser = muon(self.model, self.model.backbone)
         return [Objective(self.model, optimiser, lambda b: losses(self.model(b["image"]), b), falling())]
-
-    def samples(self, seed: int, start: int) -> tuple[Dataset, Iterable[Any]]:
-        return self._data, self._data.stream(seed, start)
 
     def review(self) -> tuple[dict[str, float], np.ndarray]:
         batch, device = self._reviewed, next(self.model.parameters()).device

@@ -1,7 +1,7 @@
 """`train gan`: SilNet first, then both generators and both discriminators."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,6 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.utils.data import Dataset
 
 from ..gan.crops import MARGIN, cut_out, hand_alpha, on_white
 from ..gan.model import DOMAINS, PRESETS, GeoConGAN
@@ -25,7 +24,7 @@ from .export import export_onnx
 from .layers import Backbone
 from .loop import Options, Recipe, Trained, train
 from .sources import Sources
-from .task import Batch, Objective, falling
+from .task import Batch, Objective, falling, preset_named
 
 _SILNET_SHARE = 0.1
 _REVIEWED, _SHOWN = 48, 16
@@ -40,8 +39,7 @@ def train_gan(
     pretrained: bool = True,
 ) -> Trained:
     """Among the datasets are folders that `cutout` made, and datasets that `render` made."""
-    if preset not in PRESETS:
-        raise HandforgeError(f"there is no preset `{preset}`, only {' and '.join(PRESETS)}")
+    chosen = preset_named(preset, PRESETS)
     real = [Path(root) for root in sources.datasets if is_cutout_folder(Path(root))]
     renders = [root for root in sources.datasets if Path(root) not in real]
     if not real or not renders:
@@ -49,7 +47,7 @@ def train_gan(
     sources = replace(sources, datasets=renders, where={"hands": (1, 2), **(sources.where or {})})
     choices = {"preset": preset, "geometric_loss": geometric_loss, "cutouts": list(map(describe_cutouts, real))}
     choices["pretrained"] = pretrained and preset == "fast"
-    settings, chosen = {"model": "gan", **choices, **sources.described()}, PRESETS[preset]
+    settings = {"model": "gan", **choices, **sources.described()}
     return train(
         Recipe(partial(_Task, sources, real, settings), settings, chosen.steps, chosen.batch_size), out, options
     )
@@ -114,7 +112,7 @@ class _Task:
         self._settings, self._preset = settings, PRESETS[settings["preset"]]
         cutouts = [cutout for folder in real for cutout in read_cutouts(folder)]
         training, held_out = ([c for c in cutouts if c.held_out == held] or cutouts for held in (False, True))
-        self._data = sources.training(Pairs(training, self._preset.size_px), composite=False)
+        self.data = sources.training(Pairs(training, self._preset.size_px), composite=False)
         self._reviewed, _ = sources.held_out(Pairs(held_out, self._preset.size_px), _REVIEWED, composite=False)
         features = None
         if settings["pretrained"]:
@@ -154,9 +152,6 @@ class _Task:
 
     def _discriminator_losses(self, batch: Batch) -> dict[str, Tensor]:
         return self.model.discriminator_losses(_pictures(batch), _silhouettes(batch), self._made)
-
-    def samples(self, seed: int, start: int) -> tuple[Dataset, Iterable[Any]]:
-        return self._data, self._data.stream(seed, start)
 
     def review(self) -> tuple[dict[str, float], np.ndarray]:
         """The sheet's rows: renders, their translations, photos, and theirs."""

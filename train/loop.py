@@ -163,12 +163,13 @@ class _Losses(nn.Module):
 
 
 def _batches(task: Task, machine: Machine, options: Options, batch_size: int, start: int) -> Any:
-    dataset, sampler = task.samples(options.seed, start)
     workers = machine.loader_workers if options.workers is None else options.workers
     on_gpu = machine.device.type == "cuda"
     # With a generator of its own, the loader takes nothing from the random numbers of the first step.
     how: dict[str, Any] = {"pin_memory": on_gpu, "worker_init_fn": _leave_group, "generator": torch.Generator()}
-    loader = DataLoader(dataset, batch_size, sampler=sampler, num_workers=workers, **how)
+    loader = DataLoader(
+        task.data, batch_size, sampler=task.data.stream(options.seed, start), num_workers=workers, **how
+    )
     try:
         for batch in loader:
             yield {name: value.to(machine.device, non_blocking=True) for name, value in batch.items()}

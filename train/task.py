@@ -1,16 +1,19 @@
 """What the training loop needs to know of a model."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol, TypeVar
 
 import numpy as np
 from torch import Tensor, nn
 from torch.optim import Optimizer
-from torch.utils.data import Dataset
+
+from ..hand.errors import HandforgeError
+from ..shards.loader import ShardDataset
 
 Batch = dict[str, Tensor]
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,14 +35,21 @@ class Task(Protocol):
     def objectives(self) -> list[Objective]:
         """Called once, when the model is on its device."""
 
-    def samples(self, seed: int, start: int) -> tuple[Dataset, Iterable[Any]]:
-        """A dataset, and this process's endless sampler over it from sample `start` on."""
+    @property
+    def data(self) -> ShardDataset:
+        """What it trains on."""
 
     def review(self) -> tuple[dict[str, float], np.ndarray]:
         """Scores on held-out samples, and a sheet to look at."""
 
     def export(self, path: Path) -> None:
         """Write the model that users run."""
+
+
+def preset_named(name: str, presets: Mapping[str, T]) -> T:
+    if name not in presets:
+        raise HandforgeError(f"there is no preset `{name}`, only {' and '.join(presets)}")
+    return presets[name]
 
 
 def falling(flat: float = 0.3, warm_up: float = 0.01) -> Callable[[float], float]:

@@ -1,6 +1,5 @@
 """`train regnet`."""
 
-from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -8,16 +7,14 @@ from typing import Any
 
 import numpy as np
 import torch
-from torch.utils.data import Dataset
 
 from ...hand.crops import MARGIN
-from ...hand.errors import HandforgeError
 from ...media.draw import draw_skeleton, grid
 from ...shards.crops import HandCrops
 from ..export import export_onnx
 from ..loop import Options, Recipe, Trained, train
 from ..sources import Sources
-from ..task import Objective
+from ..task import Objective, preset_named
 from . import fast, paper
 from .network import SIZE_PX, Exported
 
@@ -34,11 +31,9 @@ def train_regnet(
     proj_layer: bool = True,
     colour: bool = True,
 ) -> Trained:
-    if preset not in PRESETS:
-        raise HandforgeError(f"there is no preset `{preset}`, only {' and '.join(PRESETS)}")
+    module = preset_named(preset, PRESETS)
     choices = {"preset": preset, "pretrained": pretrained, "proj_layer": proj_layer, "colour": colour}
     settings = {"model": "regnet", **choices, **sources.described()}
-    module = PRESETS[preset]
     recipe = Recipe(lambda resuming: _Task(sources, settings, resuming), settings, module.STEPS, module.BATCH_SIZE)
     return train(recipe, out, options)
 
@@ -47,7 +42,7 @@ class _Task:
     def __init__(self, sources: Sources, settings: dict[str, Any], resuming: bool) -> None:
         self._settings, self._preset = settings, PRESETS[settings["preset"]]
         crops = HandCrops(SIZE_PX, colour=settings["colour"], **self._preset.CROPS)
-        self._data = sources.training(crops)
+        self.data = sources.training(crops)
         plain = replace(crops, colour=False, obstruct=False, any_turn_share=0, left_share=0, empty_share=0)
         self._reviewed, self._is_held_out = sources.held_out(plain, _REVIEWED)
         self.model = self._preset.network(settings["pretrained"], settings["proj_layer"], resuming)
@@ -55,9 +50,6 @@ class _Task:
 
     def objectives(self) -> list[Objective]:
         return [self._preset.objective(self.model)]
-
-    def samples(self, seed: int, start: int) -> tuple[Dataset, Iterable[Any]]:
-        return self._data, self._data.stream(seed, start)
 
     def review(self) -> tuple[dict[str, float], np.ndarray]:
         batch, device = self._reviewed, next(self.model.parameters()).device
