@@ -5,13 +5,16 @@ import platform
 import subprocess
 import sys
 import tempfile
+import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import psutil
 
 from handforge.blender_assets.scene import Scene
 from handforge.pipeline.config import load_config
@@ -41,6 +44,19 @@ def mediapipe(frames: Sequence[np.ndarray], mode: str = "photos", max_hands: int
         script, out = Path(__file__).with_name("mediapipe_peer.py"), Path(folder, "out.npz")
         subprocess.run([MEDIAPIPE, script, given, out, mode, str(max_hands)], capture_output=True, check=True)
         return Answers(**np.load(out))
+
+
+def measured(*arguments: object, command: object = COMMAND) -> tuple[float, float]:
+    """A command's seconds, and the peak MB of all its processes together, with shared pages counted once."""
+    started, peak = time.perf_counter(), 0
+    job = psutil.Popen([command, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    while True:
+        with suppress(psutil.TimeoutExpired):
+            if status := job.wait(min(0.2 + (time.perf_counter() - started) / 20, 5)):
+                raise SystemExit(f"{arguments[0]} ended with status {status}")
+            return time.perf_counter() - started, peak / 2**20
+        with suppress(psutil.Error):
+            peak = max(peak, sum(own.memory_full_info().pss for own in (job, *job.children(recursive=True))))
 
 
 def data() -> Path:

@@ -21,15 +21,16 @@ def add_jobs(commands: argparse._SubParsersAction) -> None:
         _add_shared_options(add)
         _add_rendering_options(add)
     add = job("translate", "make a dataset from raw renders: translate, composite, add camera effects", _translate)
-    add("renders", type=Path, metavar="RENDERS", help="a folder that `render` made")
+    add("renders", metavar="RENDERS", help="a dataset that `render` made")
     _add_shared_options(add)
 
 
 def _add_shared_options(add: Callable[..., Any]) -> None:
-    add("out", type=Path, metavar="OUT", help="the dataset's folder")
+    add("out", metavar="OUT", help="the dataset's folder, or s3://BUCKET/PREFIX")
     add("--samples", type=int, metavar="N", help="the total")
     add("--backgrounds", type=Path, metavar="DIR", help="a folder of photos; default: built in")
     add("--workers", type=int, metavar="W", help="default: one a core")
+    add("--address", metavar="auto|HOST:PORT", help="a Ray cluster to join; default: a private Ray on this machine")
     add("--translator", metavar="WEIGHTS|none", help="a run of `train gan`, or its model.onnx; default: built in")
     add("--translated-share", type=float, metavar="SHARE", help="of the samples; default: 0.6")
     add("--config", type=Path, metavar="FILE.toml", help="these options and more; the command line overrides it")
@@ -46,10 +47,11 @@ def _add_rendering_options(add: Callable[..., Any]) -> None:
     add("--objects", type=Path, metavar="DIR", help="a folder of meshes to hold, beside the built-in props")
     add("--sequence-length", type=int, metavar="L", help="consecutive frames of each scene; default: 1")
     add("--engine", metavar="auto|raster|cycles", help="default: auto, which is raster wherever OpenGL works")
+    add("--gpus-per-worker", type=float, metavar="SHARE", help="of a GPU that each renderer is given; default: 0")
     add("--shard-size", type=int, metavar="K", help="samples a shard; default: 250, or 25 with Cycles")
 
 
-def _render(name: str, out: Path, config: Path | None = None, **options: object) -> None:
+def _render(name: str, out: str, config: Path | None = None, **options: object) -> None:
     started = time.monotonic()
     from ..pipeline.config import load_config
 
@@ -59,14 +61,14 @@ def _render(name: str, out: Path, config: Path | None = None, **options: object)
     _summarise(out, (generate if name == "generate" else render)(out, checked), started)
 
 
-def _translate(renders: Path, out: Path, config: Path | None = None, **options: Any) -> None:
+def _translate(renders: str, out: str, config: Path | None = None, **options: Any) -> None:
     started = time.monotonic()
     from ..pipeline.job import translate
 
     _summarise(out, translate(renders, out, config, **options), started)
 
 
-def _summarise(out: Path, manifest: Any, started: float) -> None:
+def _summarise(out: str, manifest: Any, started: float) -> None:
     size, ganerated, drifted = (
         sum(getattr(s, name) for s in manifest.shards) for name in ("bytes", "ganerated", "drifted")
     )

@@ -39,7 +39,7 @@ def _interrupt_once(*_: object) -> None:
     raise KeyboardInterrupt
 
 
-def _verify(dataset: Path) -> int:
+def _verify(dataset: str) -> int:
     from ..shards.verify import verify
 
     report = verify(dataset)
@@ -50,7 +50,7 @@ def _verify(dataset: Path) -> int:
     return 1 if report.faults else 0
 
 
-def _show(dataset: Path, out: Path, samples: int, split: str | None) -> None:
+def _show(dataset: str, out: Path, samples: int, split: str | None) -> None:
     from ..media.draw import save_picture
     from ..shards.sheet import contact_sheet
 
@@ -58,7 +58,7 @@ def _show(dataset: Path, out: Path, samples: int, split: str | None) -> None:
     print(out)
 
 
-def _blend(dataset: Path, key: int, out: Path, **paths: Path) -> None:
+def _blend(dataset: str, key: int, out: Path, **paths: Path) -> None:
     from ..pipeline.blend import save_blend
 
     save_blend(dataset, key, out, **paths)
@@ -74,18 +74,18 @@ def _parser() -> argparse.ArgumentParser:
 
     verify = commands.add_parser("verify", help="check a dataset's hashes, index and labels")
     verify.set_defaults(command=_verify)
-    verify.add_argument("dataset", type=Path, metavar="DATASET")
+    verify.add_argument("dataset", metavar="DATASET")
 
     show = commands.add_parser("show", help="draw a sheet of samples with skeletons, masks and depth")
     show.set_defaults(command=_show)
-    show.add_argument("dataset", type=Path, metavar="DATASET")
+    show.add_argument("dataset", metavar="DATASET")
     show.add_argument("--out", type=Path, required=True, metavar="sheet.png")
     show.add_argument("--samples", type=int, default=16, metavar="N", help="how many; default: 16")
     show.add_argument("--split", metavar="NAME", help="default: the largest first")
 
     blend = commands.add_parser("blend", help="save a sample's scene for Blender", argument_default=argparse.SUPPRESS)
     blend.set_defaults(command=_blend)
-    blend.add_argument("dataset", type=Path, metavar="DATASET")
+    blend.add_argument("dataset", metavar="DATASET")
     blend.add_argument("key", type=int, metavar="KEY", help="the sample's key or number")
     blend.add_argument("--out", type=Path, required=True, metavar="sample.blend")
     blend.add_argument("--motion", type=Path, action="append", metavar="PATH", help="as given to generate")

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-_OPTIONS = ("steps", "minutes", "batch_size", "seed", "device", "workers")
-_SOURCES = ("datasets", "weights", "split", "where", "backgrounds")
+_OPTIONS = ("steps", "minutes", "batch_size", "seed", "device", "workers", "init", "rate_scale")
+_SOURCES = ("datasets", "weights", "split", "where", "backgrounds", "leave_out")
 
 
 def add_train(commands: argparse._SubParsersAction) -> None:
@@ -19,6 +19,10 @@ def add_train(commands: argparse._SubParsersAction) -> None:
     add("--no-pretrained", dest="pretrained", action="store_false", help="start without ImageNet weights")
     add("--no-proj-layer", dest="proj_layer", action="store_false", help="leave out ProjLayer")
     add("--no-colour", dest="colour", action="store_false", help="leave out colour augmentation")
+
+    add = _add_model(models, "graph", "3D joints from depth", _graph)
+    add("--preset", choices=["fast", "paper"], help="default: fast")
+    add("--variant", metavar="V", help="single, single-global, six, six-global, six-local or six-both (default)")
 
     add = _add_model(models, "gan", "making renders look real; give it renders and cut-outs", _gan)
     add("--preset", choices=["fast", "paper"], help="default: fast")
@@ -34,17 +38,21 @@ def _add_model(models: argparse._SubParsersAction, name: str, what: str, command
     model = models.add_parser(name, help=what, description=description, argument_default=argparse.SUPPRESS)
     model.set_defaults(command=command, resumes=True)
     add = model.add_argument
-    add("datasets", type=Path, nargs="+", metavar="DATASET")
+    add("datasets", nargs="+", metavar="DATASET")
     add("--out", type=Path, required=True, metavar="RUN", help="a folder for checkpoint, curves and model")
     add("--steps", type=int, metavar="N", help="the budget; default: the preset's")
     add("--minutes", type=float, metavar="M", help="the budget in time, over all resumptions")
     add("--batch-size", type=int, metavar="B", help="for each process; default: the preset's")
     add("--seed", type=int, metavar="S", help="default: 0")
+    add("--init", type=Path, metavar="RUN", help="start from the weights of an earlier run")
+    add("--rate-scale", type=float, metavar="F", help="a factor on the learning rate; default: 1")
     add("--device", metavar="D", help="cpu, cuda or cuda:N; default: CUDA if there is a GPU")
     add("--workers", type=int, metavar="W", help="loader processes; default: by the device and cores")
     add("--weights", type=_numbers, metavar="W,W,...", help="each dataset's share of the samples; default: by size")
-    add("--split", metavar="NAME", help="default: train")
-    add("--where", type=_filter, action="append", metavar="COLUMN=A,B|LOW..HIGH", help="a filter, repeatable")
+    splits = model.add_mutually_exclusive_group().add_argument
+    splits("--split", metavar="NAME", help="default: train")
+    splits("--leave-out", metavar="NAME", help="train on every split but this one")
+    add("--where", type=column_filter, action="append", metavar="COLUMN=A,B|LOW..HIGH", help="a filter, repeatable")
     add("--backgrounds", type=Path, metavar="DIR", help="photos to put behind raw renders; default: clutter")
     return add
 
@@ -56,7 +64,7 @@ def _numbers(text: str) -> list[float]:
         raise argparse.ArgumentTypeError(f"{text} is not a list of numbers, such as 0.6,0.4") from None
 
 
-def _filter(text: str) -> tuple[str, Any]:
+def column_filter(text: str) -> tuple[str, Any]:
     name, equals, values = text.partition("=")
     if not equals:
         raise argparse.ArgumentTypeError(f"{text} is not like view=egocentric or skin_tone=-30..10")
@@ -82,6 +90,12 @@ def _regnet(**arguments: Any) -> None:
     from ..train.regnet.task import train_regnet
 
     _run(train_regnet, **arguments)
+
+
+def _graph(**arguments: Any) -> None:
+    from ..train.graph.task import train_graph
+
+    _run(train_graph, **arguments)
 
 
 def _detector(**arguments: Any) -> None:

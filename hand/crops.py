@@ -48,6 +48,13 @@ class Crop:
         low, high = seen.min(0), seen.max(0)
         side = margin * max((high - low).max(), 2 / intrinsics[0, 0])
         own = crop_transform((low + high) / 2 + np.multiply(shift, side), size_px / side, (size_px, size_px))
+        return cls.through(intrinsics, own, rotation, size_px, mirrored)
+
+    @classmethod
+    def through(
+        cls, intrinsics: np.ndarray, own: np.ndarray, rotation: np.ndarray, size_px: int, mirrored: bool
+    ) -> "Crop":
+        """What a virtual camera with the intrinsics `own` sees of a picture with `intrinsics`."""
         return cls(size_px, own, rotation, own @ rotation @ _inverse(intrinsics), mirrored)
 
     @cached_property

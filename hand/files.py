@@ -20,7 +20,7 @@ def replacing(path: Path, staging: Path | None = None) -> Iterator[BinaryIO]:
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = (staging or path.parent) / f".{path.name}.{os.getpid()}.part"
     try:
-        with partial.open("wb") as file:
+        with partial.open("w+b") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())

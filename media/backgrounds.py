@@ -1,39 +1,41 @@
 """Backgrounds: crops of photos, views of panoramas, and procedural clutter. All are (H, W, 3) uint8."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 
 import cv2
 import numpy as np
+from cachetools import LRUCache, cached
 
 from ..hand.camera import Size, intrinsics_matrix
 from ..hand.geometry import frame_from, rotation_about
-from .codec import decode, encode_jpeg
+from .codec import encode_jpeg
 from .colour import LUMINANCE, to_srgb
 from .panorama import read_panorama, view_of
-from .photos import Photo, read_photo
+from .photos import Photo, photo_bytes, read_photo
 
-_CACHE_PIXELS = 400_000_000  # about 100 MB as JPEG
+_CACHE_BYTES = 100 * 2**20
 
 
 class PhotoCropper:
-    """Random crops of up to `size`. A large photo is shrunk once and kept, compressed, in a cache of bounded size."""
+    """Random crops of up to `size`. Photos are kept, compressed, in a cache of bounded size; large ones shrunk."""
 
-    def __init__(self, size: Size) -> None:
-        self._side_px = round(1.5 * max(size))
-        self._shrunk = lru_cache(_CACHE_PIXELS // self._side_px**2)(self._shrink)
+    def __init__(self, size: Size, load: Callable[[Photo], bytes] = photo_bytes) -> None:
+        self._side_px, self._load = round(1.5 * max(size)), load
+        self._content = cached(LRUCache(_CACHE_BYTES, len))(self._prepared)
 
     def crop(self, rng: np.random.Generator, photo: Photo, size: Size) -> np.ndarray:
-        large = photo.shorter_side_px > self._side_px * 4 // 3
-        image = decode(self._shrunk(photo.path)) if large else read_photo(photo.path)
+        image = read_photo(photo.path, content=self._content(photo))
         room = np.array(image.shape[1::-1])
         width, height = extent = np.maximum(np.array(size) * (room / size).min() * rng.uniform(0.55, 1), 1).astype(int)
         left, top = rng.integers(room - extent + 1)
         crop = cv2.resize(image[top : top + height, left : left + width], size, interpolation=cv2.INTER_LINEAR)
         return cv2.flip(crop, 1) if rng.random() < 0.5 else crop
 
-    def _shrink(self, path: Path) -> bytes:
-        return encode_jpeg(read_photo(path, self._side_px))
+    def _prepared(self, photo: Photo) -> bytes:
+        content, is_large = self._load(photo), photo.shorter_side_px > self._side_px * 4 // 3
+        return encode_jpeg(read_photo(photo.path, self._side_px, content=content)) if is_large else content
 
 
 def panorama_view(rng: np.random.Generator, path: Path, size: Size) -> np.ndarray:

@@ -9,8 +9,8 @@ from PIL import Image
 
 from ..hand.errors import HandforgeError
 from ..hand.files import replacing
-from ..hand.parts import OBJECT, PART_COUNT, PERSON, Visibility, mask_value
-from ..hand.skeleton import PARENTS
+from ..hand.joint_sets import HAND21, JointSet
+from ..hand.parts import OBJECT, PALM, PART_COUNT, PERSON, THUMB, Visibility, mask_value
 
 _PART_COLOURS = np.array(
     [(120, 120, 135), (235, 225, 205), (240, 80, 70), (250, 190, 40), (70, 200, 100), (60, 160, 250), (200, 110, 240)]
@@ -23,14 +23,18 @@ _SHIFT = 4  # bits of a pixel that OpenCV draws to
 
 
 def draw_skeleton(
-    image: np.ndarray, joints_2d_px: np.ndarray, visibility: np.ndarray | None = None, thickness: int = 1
+    image: np.ndarray, joints_2d_px: np.ndarray, visibility: np.ndarray | None = None, thickness: int = 1, joint_set: JointSet = HAND21
 ) -> None:
-    """Draw in place. A visible joint is a white dot, a hidden one a black dot."""
+    """Draw in place. A visible joint is a white dot, a hidden one a black dot, and one without a label is left out."""
     points = _fixed_point(joints_2d_px)
-    for joint in range(1, 21):
-        colour = _PART_COLOURS[2 + (joint - 1) // 4].tolist()
-        cv2.line(image, points[PARENTS[joint]], points[joint], colour, thickness, cv2.LINE_AA, _SHIFT)
-    for joint, point in enumerate(points):
+    shown = [joint for joint in range(len(points)) if visibility is None or visibility[joint]]
+    for joint in shown:
+        if (parent := joint_set.parents[joint]) in shown:
+            finger = joint_set.finger_of(joint)
+            colour = _PART_COLOURS[PALM if finger is None else THUMB + finger].tolist()
+            cv2.line(image, points[parent], points[joint], colour, thickness, cv2.LINE_AA, _SHIFT)
+    for joint in shown:
+        point = points[joint]
         seen = visibility is None or visibility[joint] == Visibility.VISIBLE
         cv2.circle(
             image,

@@ -26,10 +26,10 @@ class Photo:
     shorter_side_px: int
 
 
-def read_photo(path: Path, shorter_side_px: int | None = None, upright: bool = True) -> np.ndarray:
+def read_photo(path: Path, shorter_side_px: int | None = None, upright: bool = True, content: bytes | None = None) -> np.ndarray:
     """(H, W, 3) uint8, with transparent parts grey. A photo larger than `shorter_side_px` is shrunk to it."""
     try:
-        with Image.open(path, formats=_FORMATS) as opened:
+        with Image.open(path if content is None else io.BytesIO(content), formats=_FORMATS) as opened:
             if shorter_side_px:
                 opened.draft("RGB", (shorter_side_px, shorter_side_px))
             image = _as_rgb(ImageOps.exif_transpose(opened) if upright else opened.copy())
@@ -39,6 +39,16 @@ def read_photo(path: Path, shorter_side_px: int | None = None, upright: bool = T
         width, height = (round(side * shorter_side_px / min(image.size)) for side in image.size)
         image = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
     return np.asarray(image)
+
+
+def photo_bytes(photo: Photo) -> bytes:
+    try:
+        content = photo.path.read_bytes()
+    except OSError as error:
+        raise _unreadable(photo.path, error) from error
+    if hashlib.sha256(content).hexdigest() != photo.sha256:
+        raise HandforgeError(f"the photo {photo.path} has changed since the job began")
+    return content
 
 
 def _as_rgb(image: Image.Image) -> Image.Image:

@@ -7,15 +7,20 @@ from ..blender_assets.engines.blender import blend_file
 from ..hand.errors import HandforgeError
 from ..hand.files import replacing
 from ..shards.manifest import read_manifest
+from ..shards.plan import Plan
+from ..shards.store import Root
 from .config import load_config
 from .inputs import load_inputs
 from .manifests import stored_settings
 from .scenes import sample_shots
 
 
-def save_blend(dataset: Path | str, index: int, out: Path | str, **paths: Any) -> None:
+def save_blend(dataset: Root, index: int, out: Path | str, **paths: Any) -> None:
     """Sample the scene again. `paths` are the `motion`, `hdris` and `objects` that the dataset was made with."""
-    manifest = read_manifest(Path(dataset))
+    manifest = read_manifest(dataset)
+    plan = manifest.plan()
+    if not isinstance(plan, Plan):
+        raise HandforgeError(f"{dataset} was imported, so its samples have no scenes")
     if not 0 <= index < manifest.samples:
         raise HandforgeError(f"{dataset} has samples 0 to {manifest.samples - 1}, and no {index}")
     config = load_config(samples=manifest.samples, **stored_settings(manifest), **paths)
@@ -26,6 +31,6 @@ def save_blend(dataset: Path | str, index: int, out: Path | str, **paths: Any) -
             raise HandforgeError(
                 f"{dataset} was made with " + (f"--{key} {names}: give the same" if names else f"no --{key}")
             )
-    [shot] = sample_shots(config, inputs.splits[manifest.plan().split_of(index)], [index])
+    [shot] = sample_shots(config, inputs.splits[plan.split_of(index)], [index])
     with replacing(Path(out)) as file:
         file.write(blend_file(shot.scene))

@@ -78,10 +78,10 @@ def draw_view(rng: np.random.Generator, config: Config) -> View:
     return mixed if config.view == "mixed" else config.view
 
 
-def shows_hand(rng: np.random.Generator, arm: Arm, towards_camera: np.ndarray) -> bool:
+def shows_hand(rng: np.random.Generator, config: Config, arm: Arm, towards_camera: np.ndarray) -> bool:
     """People mostly turn the palm or the back of the hand to a camera, and seldom look along their own fingers."""
     _, along_fingers, out_of_palm = unit(towards_camera) @ arm.world_from_hand[:3, :3]
-    return rng.random() < (0.12 + 1.2 * out_of_palm**2) * np.interp(along_fingers, [-0.9, -0.5], [0.2, 1])
+    return rng.random() < (config.camera.edge_on + 1.2 * out_of_palm**2) * np.interp(along_fingers, [-0.9, -0.5], [0.2, 1])
 
 
 def draw_operator(rng: np.random.Generator, config: Config, view: View, arm: Arm) -> Operator:
@@ -114,7 +114,7 @@ def _draw_offset_mm(rng: np.random.Generator, config: Config, view: View, arm: A
             towards = np.array([math.sin(azimuth), math.cos(azimuth), math.tan(elevation)])
             lowest, highest = config.camera.distance_mm or _THIRD_PERSON_DISTANCE_MM
         direction, distance_mm = unit(towards), lowest * (highest / lowest) ** rng.random()
-        if view == "third_person" and not shows_hand(rng, arm, direction):
+        if view == "third_person" and not shows_hand(rng, config, arm, direction):
             continue
         nearest_mm = np.outer(np.clip(centres_mm @ direction, 0, distance_mm), direction)
         clearance_mm = (np.linalg.norm(centres_mm - nearest_mm, axis=1) - balls[:, 3]).min()

@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Fie
 
 from ..blender_assets.skin import ITA_RANGE_DEG
 from ..hand.errors import HandforgeError
-from ..shards.plan import PERIOD, largest_first
+from ..shards.plan import PERIOD, SPLIT_NAME, largest_first
 
 
 def _parse_size(value: Any) -> Any:
@@ -33,7 +33,7 @@ def _parse_splits(value: Any) -> Any:
 
 def _check_splits(shares: dict[str, float]) -> dict[str, float]:
     for name, share in shares.items():
-        if not re.fullmatch(r"[A-Za-z0-9_]{1,40}", name):
+        if not re.fullmatch(SPLIT_NAME, name):
             raise ValueError("names may have only letters, digits and _")
         if share < 1 / PERIOD:
             raise ValueError(f"the share of `{name}` should be at least {1 / PERIOD}")
@@ -93,6 +93,7 @@ class CameraConfig(_Section):
     fov_deg: Annotated[tuple[FieldOfView, FieldOfView], Ordered] = (40, 100)
     distance_mm: Annotated[tuple[Distance, Distance], Ordered] | None = None
     crop_scale: Annotated[tuple[CropScale, CropScale], Ordered] = (1.7, 2.5)
+    edge_on: Annotated[float, _number(0.01, 1)] = 0.6
     grey: Flag = False
     effects: Flag = True
 
@@ -131,7 +132,9 @@ class Config(_Section):
     """docs/config.md describes every key. Build one with `load_config`, whose errors are written for people."""
 
     samples: Annotated[int, _number(1, 1_000_000_000)]
-    workers: Annotated[int, _number(1, 1024)] | None = None
+    workers: Annotated[int, _number(1, 100_000)] | None = None
+    address: str | None = None
+    gpus_per_worker: Annotated[float, _number(0, 1)] = 0
     seed: Annotated[int, _number(0, 2**53)] = 0
     size: Size | None = None
     framing: Literal["crop", "full"] | None = None
@@ -182,8 +185,10 @@ class Config(_Section):
 
 
 PATH_KEYS = ("motion", "backgrounds", "hdris", "objects", "translator")
+# These change no sample, and may differ on resuming.
+RUNNING_KEYS = ("samples", "workers", "address", "gpus_per_worker")
 # Beside `backgrounds`, `translator`, and the camera's `effects` and `grey`, these can change after rendering.
-FINISHING_KEYS = ("samples", "workers", "translated_share", "drift_limit")
+FINISHING_KEYS = (*RUNNING_KEYS, "translated_share", "drift_limit")
 
 
 def load_config(path: Path | str | None = None, **overrides: Any) -> Config:

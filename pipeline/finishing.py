@@ -8,10 +8,12 @@ from itertools import islice
 import cv2
 import numpy as np
 
+from ..blender_assets.hdris import bundled_panoramas
 from ..gan.translate import HandCrop, Submit, drift, hand_crops, translated, translations
 from ..media.backgrounds import PhotoCropper
 from ..media.finishing import Finisher
 from ..media.network import Network
+from ..media.photos import Photo, photo_bytes
 from ..shards.sample import Sample
 from .config import Config
 from .inputs import FinishingInputs
@@ -32,8 +34,8 @@ class Finishing:
     `submit` hands crops to a translator elsewhere, which then works on one batch while the next is rendered.
     """
 
-    def __init__(self, config: Config, inputs: FinishingInputs, submit: Submit | None = None) -> None:
-        self._config, self._inputs, self._cropper = config, inputs, PhotoCropper(config.size_px)
+    def __init__(self, config: Config, inputs: FinishingInputs, submit: Submit | None = None, load: Callable[[Photo], bytes] = photo_bytes) -> None:
+        self._config, self._inputs, self._cropper = config, inputs, PhotoCropper(config.size_px, load)
         self._batch_size = max(min(_BATCH_PIXELS // int(np.prod(config.size_px)), _BATCH_SAMPLES), 1) if submit else 1
         if inputs.translator and submit is None:
             network = Network(inputs.translator.model, "gan", "the translator")
@@ -41,7 +43,9 @@ class Finishing:
         self._submit = submit
 
     def samples(self, split: str, renders: Iterable[Sample]) -> Iterator[Sample]:
-        finisher = Finisher(self._cropper, *self._inputs.backgrounds[split], self._config.camera.effects)
+        photos, numbers = self._inputs.backgrounds[split]
+        panoramas = [bundled_panoramas()[number] for number in numbers]
+        finisher = Finisher(self._cropper, photos, panoramas, self._config.camera.effects)
         renders, waiting = iter(renders), deque[_Batch]()
         while (batch := list(islice(renders, self._batch_size))) or waiting:
             if batch:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ..gan.translate import Submit
 from ..media.network import Network
-from .local_ray import ray_module
+from .runtime import ray_module
 
 
 class GpuTranslator:

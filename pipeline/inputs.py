@@ -57,7 +57,7 @@ class Translator:
 class FinishingInputs:
     """What the stages after Blender draw from."""
 
-    backgrounds: dict[str, tuple[list[Photo], list[Path]]]  # each split's photos, or else its panoramas
+    backgrounds: dict[str, tuple[list[Photo], list[int]]]  # each split's photos, or else its bundled panoramas
     translator: Translator | None
     described: dict[str, Any]
     shared_between_splits: list[str]
@@ -97,7 +97,7 @@ def load_finishing_inputs(config: Config) -> FinishingInputs:
     panoramas = [] if photos else bundled_panoramas()
     count = len(photos or panoramas)
     backgrounds = {
-        name: ([photos[n] for n in own], []) if photos else ([], [panoramas[n] for n in own])
+        name: ([photos[n] for n in own], []) if photos else ([], own)
         for name, own in divide([1] * count, config.splits, np.random.default_rng([config.seed, 2])).items()
     }
     folder = _describe_folder(config.backgrounds, [(photo.path.name, photo.sha256) for photo in photos])

@@ -1,45 +1,51 @@
 """`generate`, `render` and `translate`: begin, resume or extend a dataset."""
 
 import logging
+import pickle
 import sys
-from collections.abc import Callable
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from typing import Any, cast
+from typing import Any, Literal, cast
 
 from tqdm import tqdm
 
-from ..blender_assets.engines.blender import GL_PACKAGES, Engine, EngineSettings, working_engine
-from ..shards.manifest import Manifest, read_manifest
+from ..blender_assets.engines.blender import GL_PACKAGES, Device, Engine, EngineSettings, working_engine
+from ..hand.pools import in_threads
+from ..shards.manifest import Commit, Manifest, read_manifest
 from ..shards.plan import ShardPlan
 from ..shards.sample import RENDER_MEMBERS
-from ..shards.writer import DatasetWriter
+from ..shards.store import Root, store_at
+from ..shards.writer import THREADS, DatasetWriter
+from .cluster import Cluster
 from .config import Config
-from .distribute import staged_shards
+from .distribute import Crew, Job
 from .inputs import load_finishing_inputs, load_inputs
-from .local_ray import usable_cores
-from .manifests import continued, finishing_config, new_manifest, versions_of, with_earlier_translator
+from .manifests import continued, finishing_config, new_manifest, versions_of, with_earlier_defaults
+from .runtime import joined_ray, local_ray, usable_cores
 from .stages import Work
+from .worker import Landmark
 
 log = logging.getLogger(__name__)
 
 
-def generate(out: Path | str, config: Config, progress: bool = True) -> Manifest:
+def generate(out: Root, config: Config, progress: bool = True) -> Manifest:
     """Make `out` a dataset of `config.samples` finished samples, doing only what is not yet done there."""
-    return _rendering_job(Path(out), config, progress, finish=True)
+    return _rendering_job(out, config, progress, finish=True)
 
 
-def render(out: Path | str, config: Config, progress: bool = True) -> Manifest:
+def render(out: Root, config: Config, progress: bool = True) -> Manifest:
     """The same, stopping after Blender. What `config` says of the later stages is kept for `translate`."""
-    return _rendering_job(Path(out), config, progress, finish=False)
+    return _rendering_job(out, config, progress, finish=False)
 
 
 def translate(
-    renders: Path | str, out: Path | str, config_file: Path | str | None = None, progress: bool = True, **options: Any
+    renders: Root, out: Root, config_file: Path | str | None = None, progress: bool = True, **options: Any
 ) -> Manifest:
     """Finish the renders of an earlier job. The file and `options` may set the keys of the stages after Blender."""
-    renders, source = Path(renders), read_manifest(Path(renders))
+    renders, source = store_at(renders), read_manifest(renders)
     config = finishing_config(renders, source, config_file, options)
     finishing, records = load_finishing_inputs(config), {shard.name: shard for shard in source.shards}
     engine = cast(Engine, source.engine)
@@ -47,65 +53,117 @@ def translate(
     shared = [name for name in source.shared_between_splits if name == "motion"]
     wanted = new_manifest(config, engine, scenes, shared, finishing)
     wanted.versions = versions_of(source, wanted)
-    with DatasetWriter(Path(out)) as writer:
-        work, manifest = Work(config, None, finishing), continued(writer.root, writer.existing, wanted)
-        return _complete(writer, manifest, work, lambda shard: (renders.absolute(), records[shard.name]), progress)
+    with _joined(config) as cluster, DatasetWriter(out) as writer:
+        work, manifest = Work(config, None, finishing), continued(writer.store, writer.existing, wanted)
+        landmark = Landmark.of_renders(renders)
+        return _complete(cluster, writer, manifest, work, lambda shard: records[shard.name], progress, landmark)
 
 
-def _rendering_job(out: Path, config: Config, progress: bool, finish: bool) -> Manifest:
-    inputs = load_inputs(config)
-    with DatasetWriter(out) as writer:
-        existing = writer.existing
-        config = with_earlier_translator(config, existing)
-        finishing = load_finishing_inputs(config)
-        if existing is None:
-            engine = _choose_engine(config)
-        else:
-            engine = cast(Engine, existing.engine) if config.engine == "auto" else config.engine
-        wanted = new_manifest(config, engine, inputs.described, inputs.shared_between_splits, finishing)
-        if not finish:
-            wanted.members = list(RENDER_MEMBERS)
-        manifest = continued(out, existing, wanted)
-        if existing is not None and next(writer.missing(manifest), None):
-            working_engine(engine)
-        work = Work(config, inputs, finishing if finish else None)
-        return _complete(writer, manifest, work, manifest.plan().indices, progress)
+def _rendering_job(out: Root, config: Config, progress: bool, finish: bool) -> Manifest:
+    with _joined(config) as cluster:
+        inputs = load_inputs(config)
+        with DatasetWriter(out) as writer:
+            existing = writer.existing
+            config = with_earlier_defaults(config, existing)
+            finishing = load_finishing_inputs(config)
+            if existing is None:
+                engine = _working_engine(cluster, config.engine)
+            else:
+                engine = cast(Engine, existing.engine) if config.engine == "auto" else config.engine
+            wanted = new_manifest(config, engine, inputs.described, inputs.shared_between_splits, finishing)
+            if not finish:
+                wanted.members = list(RENDER_MEMBERS)
+            manifest = continued(writer.store, existing, wanted)
+            if existing is not None and next(writer.missing(manifest), None):
+                _working_engine(cluster, engine)
+            work = Work(config, inputs, finishing if finish else None)
+            return _complete(cluster, writer, manifest, work, manifest.plan().indices, progress)
+
+
+@contextmanager
+def _joined(config: Config) -> Iterator[Cluster | None]:
+    if config.address is None:
+        yield None
+        return
+    with joined_ray(config.address) as ray:
+        cluster = Cluster(ray, config.gpus_per_worker, is_joined=True)
+        cluster.check_room(config.workers)
+        yield cluster
+
+
+@contextmanager
+def _somewhere(joined: Cluster | None, work: Work, shards: int) -> Iterator[Cluster]:
+    """The cluster that was joined, or else a private Ray."""
+    if joined:
+        yield joined
+        return
+    config = work.config
+    workers = min(config.workers or usable_cores(), shards)
+    gpus = bool(config.gpus_per_worker or (work.finishing and work.finishing.translator))
+    with local_ray(workers, len(pickle.dumps(work)), gpus) as ray:
+        cluster = Cluster(ray, config.gpus_per_worker, is_joined=False)
+        cluster.check_room(config.workers and workers)
+        yield cluster
 
 
 def _complete(
-    writer: DatasetWriter, manifest: Manifest, work: Work, source_of: Callable[[ShardPlan], Any], progress: bool
+    joined: Cluster | None,
+    writer: DatasetWriter,
+    manifest: Manifest,
+    work: Work,
+    source_of: Callable[[ShardPlan], Any],
+    progress: bool,
+    renders: Landmark | None = None,
 ) -> Manifest:
-    config = work.config
-    if counts := [shard.count for shard in writer.missing(manifest)]:
-        for name in manifest.shared_between_splits:
-            log.warning(f"the splits share their {name}: there are too few to divide")
-        workers = min(config.workers or usable_cores(), len(counts))
-        settings = EngineSettings(cast(Engine, manifest.engine), config.cycles.samples, config.cycles.denoise)
+    config, shards, samples = work.config, 0, 0
+    for shard in writer.missing(manifest):
+        shards, samples = shards + 1, samples + shard.count
+    if not shards:
+        return writer.finish(manifest)
+    for name in manifest.shared_between_splits:
+        log.warning(f"the splits share their {name}: there are too few to divide")
+    settings = EngineSettings(
+        cast(Engine, manifest.engine), config.cycles.samples, config.cycles.denoise, gpu=bool(config.gpus_per_worker)
+    )
+
+    @cache
+    def on_device(device: Device) -> None:
+        if settings.gpu and not device.is_gpu:
+            log.warning(f"a worker was given a GPU, but Blender found none, and renders on {device.name}")
+        elif progress:
+            tqdm.write(f"rendering on {device.name}", sys.stderr)
+
+    def commit(staged: tuple[ShardPlan, Commit]) -> None:
+        writer.commit(*staged)
+        with bar.get_lock():
+            bar.update(staged[0].count)
+
+    with _somewhere(joined, work, shards) as cluster:
         writer.begin(manifest)
         work = replace(work, layout=manifest.layout())
-        staged = staged_shards(work, settings, writer.missing(manifest), source_of, workers, writer.work_folder)
-        with closing(staged), _progress_bar(config.samples, counts, progress) as bar:
-            for shard, commit in staged:
-                writer.commit(shard, commit)
-                bar.update(shard.count)
+        job = Job(work, settings, Landmark.of_output(writer.store), renders, source_of, on_device)
+        staged = Crew(cluster, job, config.workers).staged(writer.missing(manifest), shards)
+        with closing(staged), _progress_bar(manifest, samples, progress) as bar:
+            for _ in in_threads(commit, staged, THREADS):
+                pass
     return writer.finish(manifest)
 
 
-def _choose_engine(config: Config) -> Engine:
-    engine = working_engine(config.engine)
-    if config.engine == "auto" and engine == "cycles":
+def _working_engine(cluster: Cluster | None, wanted: Engine | Literal["auto"]) -> Engine:
+    engine = cluster.run(working_engine, wanted) if cluster else working_engine(wanted)
+    if wanted == "auto" and engine == "cycles":
         log.warning(
             f"no OpenGL context, so using Cycles, which is far slower. On Debian: apt-get install {GL_PACKAGES}"
         )
     return engine
 
 
-def _progress_bar(total: int, to_make: list[int], shown: bool) -> tqdm:
+def _progress_bar(manifest: Manifest, to_make: int, shown: bool) -> tqdm:
     return tqdm(
-        total=total,
-        initial=total - sum(to_make),
+        total=manifest.samples,
+        initial=manifest.samples - to_make,
         # A tiny shard that finishes first would give a rate that is all start-up.
-        miniters=max(to_make),
+        miniters=min(manifest.config["shard_size"], to_make),
         disable=not shown,
         unit=" samples",
         smoothing=0.2,

@@ -1,15 +1,14 @@
 """What a job records of itself, and whether it may go on with a dataset that is already there."""
 
 import platform
-from contextlib import suppress
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any
 
 from ..blender_assets.engines.blender import Engine
 from ..hand.errors import HandforgeError, differences
-from ..shards.manifest import Manifest
-from .config import FINISHING_KEYS, PATH_KEYS, Config, given_values, load_config, merged
+from ..shards.manifest import EARLIER_CAMERA, Manifest, library_versions
+from ..shards.store import Store
+from .config import FINISHING_KEYS, PATH_KEYS, RUNNING_KEYS, Config, given_values, load_config, merged
 from .inputs import FinishingInputs
 
 # Goes up with any change to the samples that a config gives, so that no dataset is made by two generators.
@@ -23,7 +22,7 @@ def new_manifest(
     config: Config, engine: Engine, scenes: dict[str, Any], shared: list[str], finishing: FinishingInputs
 ) -> Manifest:
     """`scenes` describes the inputs of rendering, and `shared` names those of them that the splits share."""
-    resolved = config.model_dump(mode="json", exclude={"samples", "workers"}) | scenes | finishing.described
+    resolved = config.model_dump(mode="json", exclude=set(RUNNING_KEYS)) | scenes | finishing.described
     resolved |= {
         "engine": engine,
         "size": list(config.size_px),
@@ -33,10 +32,6 @@ def new_manifest(
     }
     if finishing.translator is None:
         resolved |= {"translated_share": None, "drift_limit": None}
-    versions = {"python": platform.python_version()}
-    for name in _LIBRARIES.split():
-        with suppress(PackageNotFoundError):
-            versions[name] = version(name)
     return Manifest(
         samples=config.samples,
         seed=config.seed,
@@ -44,11 +39,16 @@ def new_manifest(
         generator=GENERATOR,
         config=resolved,
         shared_between_splits=shared + finishing.shared_between_splits,
-        versions=[versions],
+        versions=[library_versions(_LIBRARIES)],
     )
 
 
-def continued(root: Path, existing: Manifest | None, wanted: Manifest) -> Manifest:
+def rendering_versions() -> dict[str, str]:
+    """What a node must have in common with the driver."""
+    return library_versions("handforge bpy") | {"generator": str(GENERATOR), "python": platform.python_version()[:4]}
+
+
+def continued(root: Store, existing: Manifest | None, wanted: Manifest) -> Manifest:
     def identity(manifest: Manifest) -> dict[str, Any]:
         content = {"its content": "finished pictures", "handforge's generator": manifest.generator}
         if manifest.holds_renders:
@@ -58,6 +58,8 @@ def continued(root: Path, existing: Manifest | None, wanted: Manifest) -> Manife
 
     if existing is None:
         return wanted
+    if existing.source:
+        raise HandforgeError(f"{root} was imported, so nothing can be generated into it")
     if changes := list(differences(identity(existing), identity(wanted))):
         raise HandforgeError(f"{root} was made with another config, so it is left as it is: {'; '.join(changes)}")
     return existing.model_copy(update={"samples": wanted.samples, "versions": versions_of(existing, wanted)})
@@ -67,11 +69,19 @@ def versions_of(earlier: Manifest, later: Manifest) -> list[dict[str, str]]:
     return earlier.versions + [entry for entry in later.versions if entry not in earlier.versions]
 
 
-def with_earlier_translator(config: Config, existing: Manifest | None) -> Config:
-    """A dataset that was begun without translation goes on without, unless a translator is asked for."""
-    untranslated = existing is not None and not existing.config.get("translator")
+def with_earlier_defaults(config: Config, existing: Manifest | None) -> Config:
+    """A dataset that was begun without translation, or before a key existed, goes on as it was unless told otherwise."""
+    if existing is None or existing.source:
+        return config
+    untranslated = not existing.config.get("translator")
     unasked = not {"translator", "translated_share"} & config.model_fields_set
-    return config.model_copy(update={"translator": "none"}) if untranslated and unasked else config
+    kept = {
+        key: value
+        for key, value in EARLIER_CAMERA.items()
+        if existing.config["camera"][key] == value and key not in config.camera.model_fields_set
+    }
+    camera = config.camera.model_copy(update=kept)
+    return config.model_copy(update={"camera": camera} | ({"translator": "none"} if untranslated and unasked else {}))
 
 
 def stored_settings(manifest: Manifest) -> dict[str, Any]:
@@ -80,14 +90,14 @@ def stored_settings(manifest: Manifest) -> dict[str, Any]:
     return {key: value for key, value in known.items() if key not in PATH_KEYS and value is not None}
 
 
-def finishing_config(root: Path, renders: Manifest, path: Path | str | None, options: dict[str, Any]) -> Config:
+def finishing_config(root: Store, renders: Manifest, path: Path | str | None, options: dict[str, Any]) -> Config:
     """The renders' own config, with what the user says of the stages after Blender."""
     if not renders.holds_renders:
         raise HandforgeError(f"{root} holds finished pictures: translate takes the renders that `render` makes")
     if not renders.complete:
         raise HandforgeError(f"{root} is unfinished: run the command that renders it again")
     given, stored = given_values(path, options), {"samples": renders.samples, **stored_settings(renders)}
-    config = with_earlier_translator(load_config(None, **given | {"samples": 1}), renders)
+    config = with_earlier_defaults(load_config(None, **given | {"samples": 1}), renders)
     config = load_config(**merged(stored | {"translator": config.translator}, given))
     was, now = (
         c.model_dump(mode="json", exclude={*PATH_KEYS, *FINISHING_KEYS}) for c in (load_config(**stored), config)

@@ -126,7 +126,7 @@ class Sequence:
         """A worn camera cannot walk round the hand, so the hand is what turns to show itself."""
         while True:
             path = draw_arm(rng, side, self._shape, holds)
-            if view == "third_person" or shows_hand(rng, arm := path.at(0), EYES_MM - arm.joints_mm[0]):
+            if view == "third_person" or shows_hand(rng, self._config, arm := path.at(0), EYES_MM - arm.joints_mm[0]):
                 return path
 
     def _draw_second_arm(self, rng: np.random.Generator, side: Side) -> ArmPath | None:

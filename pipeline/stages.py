@@ -1,17 +1,18 @@
 """The stages of a shard: render or read renders, finish, encode. They know nothing of Ray."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice, tee
-from pathlib import Path
 
-from ..blender_assets.engines.blender import Blender, BlenderFailed, EngineSettings
+from ..blender_assets.engines.blender import Blender, BlenderFailed, Device, EngineSettings
 from ..gan.translate import Submit
 from ..hand.errors import HandforgeError
+from ..media.photos import Photo, photo_bytes
 from ..shards.manifest import Commit, ShardRecord
 from ..shards.plan import ShardPlan, key_of
-from ..shards.reader import read_checked_shard
-from ..shards.sample import Layout, Sample
+from ..shards.reader import read_shard
+from ..shards.sample import RENDER_MEMBERS, Layout, Sample
+from ..shards.store import Store
 from ..shards.writer import stage_shard
 from .config import Config
 from .finishing import Finishing
@@ -33,17 +34,23 @@ class Work:
 class ShardMaker:
     """Makes shards one after another, with one Blender. Each worker is one of these."""
 
-    def __init__(self, work: Work, settings: EngineSettings, submit: Submit | None = None) -> None:
+    def __init__(self, work: Work, settings: EngineSettings, submit: Submit | None = None, load: Callable[[Photo], bytes] = photo_bytes) -> None:
         self._work, self._blender = work, Blender(settings) if work.scenes else None
-        self._finishing = work.finishing and Finishing(work.config, work.finishing, submit)
+        self._finishing = work.finishing and Finishing(work.config, work.finishing, submit, load)
 
-    def make(self, work_folder: Path, shard: ShardPlan, source: list[int] | tuple[Path, ShardRecord]) -> Commit:
-        """`source` is the numbers of the samples to render, or the stored shard of their renders."""
+    def device(self) -> Device | None:
+        return self._blender.device() if self._blender else None
+
+    def make(self, out: Store, shard: ShardPlan, source: list[int] | ShardRecord, renders: Store | None) -> Commit:
+        """`source` is the numbers of the samples to render, or the shard in `renders` that holds them."""
         if isinstance(source, list):
             samples = self.samples(shard.split, source)
         else:
-            samples = self._finished(shard.split, islice(read_checked_shard(*source), shard.count))
-        return stage_shard(work_folder, shard.name, samples, self._work.layout)
+            assert renders
+            stored = read_shard(renders, source, Layout(RENDER_MEMBERS), checked=True)
+            samples = self._finished(shard.split, islice(stored, shard.count))
+        layout = self._work.layout
+        return stage_shard(out, shard.name, ((sample.key, sample.encoded(layout.fields)) for sample in samples), layout)
 
     def samples(self, split: str, indices: list[int]) -> Iterator[Sample]:
         return self._finished(split, self._rendered(split, indices))

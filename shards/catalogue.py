@@ -1,12 +1,10 @@
 """Random access to a dataset's samples, through the offsets and checksums in its index."""
 
 import json
-import os
 import zlib
 from collections.abc import Callable, Mapping
-from functools import cached_property, partial
-from pathlib import Path
-from typing import Any
+from functools import cached_property
+from typing import Any, BinaryIO
 
 import cv2
 import numpy as np
@@ -18,6 +16,7 @@ from ..hand.errors import HandforgeError
 from ..media.codec import decode_checked
 from .index import INDEX_NAME, place_columns
 from .manifest import read_manifest
+from .store import Root, store_at
 
 # A column, and the value it must have, a list or set of such values, or a (lowest, highest) pair.
 Where = Mapping[str, Any]
@@ -29,6 +28,9 @@ class Record:
 
     def __init__(self, key: str, members: Mapping[str, bytes], finish: Finish | None = None) -> None:
         self.key, self._members, self._finish = key, members, finish
+
+    def has(self, member: str) -> bool:
+        return member in self._members
 
     @cached_property
     def image(self) -> np.ndarray:
@@ -54,22 +56,22 @@ class Record:
 class Catalogue:
     """The samples of one split, or of all, that pass a filter. It holds 60 bytes for each."""
 
-    def __init__(self, root: Path | str, split: str | None = None, where: Where | None = None) -> None:
-        self.root = Path(root)
-        self.manifest = manifest = read_manifest(self.root)
+    def __init__(self, root: Root, split: str | None = None, where: Where | None = None) -> None:
+        self.store = store_at(root)
+        self.manifest = manifest = read_manifest(self.store)
         if not manifest.complete:
             raise HandforgeError(f"{root} is unfinished and has no index yet: run the command that makes it again")
-        manifest.check_split(self.root, split)
+        manifest.check_split(root, split)
         self._members = manifest.layout().members
         self._shards = [shard.name for shard in manifest.shards]
-        self._paths = [str(self.root.absolute() / name) for name in self._shards]
         where = {**(where or {}), **({} if split is None else {"split": split})}
         places = place_columns(manifest.layout())
         try:
-            rows = _rows(self.root / INDEX_NAME, ["key", "shard", "crc32", *places], where)
+            with self.store.open(INDEX_NAME, whole=False) as file:
+                rows = _rows(file, ["key", "shard", "crc32", *places], where)
             shard = pc.index_in(rows["shard"], pa.array(self._shards)).to_numpy().astype(np.int32, casting="safe")
         except (OSError, TypeError, pa.ArrowException) as error:
-            raise HandforgeError(f"{self.root / INDEX_NAME} cannot be read: {error}") from error
+            raise HandforgeError(f"{self.store}/{INDEX_NAME} cannot be read: {error}") from error
         # Plain arrays, which forked loader workers share without copying.
         self._keys = rows["key"].to_numpy().astype("S")
         self._shard, self._crc32 = shard, rows["crc32"].to_numpy().astype(np.uint32)
@@ -80,20 +82,20 @@ class Catalogue:
         return len(self._keys)
 
     def read(self, row: int, finish: Finish | None = None) -> Record:
-        key, path = self._keys[row].decode(), self._paths[self._shard[row]]
+        key, name = self._keys[row].decode(), self._shards[self._shard[row]]
         try:
-            with open(path, "rb", buffering=0) as file:  # noqa: PTH123
-                read = partial(os.pread, file.fileno())
-                contents = list(map(read, self._sizes[row].tolist(), self._offsets[row].tolist()))
+            contents = self.store.read_parts(name, self._offsets[row].tolist(), self._sizes[row].tolist())
         except OSError as error:
-            raise HandforgeError(f"{path} cannot be read: {error.strerror}") from error
+            raise HandforgeError(f"{self.store}/{name} cannot be read: {error.strerror}") from error
         if zlib.crc32(b"".join(contents)) != self._crc32[row]:
-            raise HandforgeError(f"{path} is damaged: sample {key} does not have the checksum that the index gives")
+            raise HandforgeError(
+                f"{self.store}/{name} is damaged: sample {key} does not have the checksum that the index gives"
+            )
         return Record(key, dict(zip(self._members, contents, strict=True)), finish)
 
 
-def _rows(path: Path, columns: list[str], where: Where) -> pa.Table:
-    with pq.ParquetFile(path) as file:
+def _rows(index: BinaryIO, columns: list[str], where: Where) -> pa.Table:
+    with pq.ParquetFile(index) as file:
         sources = {name: _source(file.schema_arrow, name) for name in where}
         needed = list(dict.fromkeys([*columns, *sources.values()]))
         groups = [file.schema_arrow.empty_table().select(columns)]
@@ -109,10 +111,10 @@ def _rows(path: Path, columns: list[str], where: Where) -> pa.Table:
 def _source(schema: pa.Schema, name: str) -> str:
     """The Parquet column that a filter reads: its own, or one field of `hands` or `objects`."""
     sources = {field.name: field.name for field in schema if not pa.types.is_nested(field.type)}
-    for listed in ("objects", "hands"):
+    for listed in (name for name in ("objects", "hands") if name in schema.names):
         fields = [field.name for field in schema.field(listed).type.value_type if not pa.types.is_nested(field.type)]
         sources |= {field: f"{listed}.list.element.{field}" for field in fields}
-        sources[listed] = sources[fields[0]]
+        sources[listed] = sources[fields[0]] if fields else listed
     if name not in sources:
         known = ", ".join(known for known in sources if not known.endswith(("_offset", "_size", "crc32")))
         raise HandforgeError(f"samples cannot be filtered by `{name}`, only by {known}")

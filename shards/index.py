@@ -5,13 +5,13 @@ import zlib
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import groupby
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from .sample import FIELDS, Layout
+from .sample import Layout
+from .store import Store
 from .tars import StoredSample
 
 INDEX_NAME = "index.parquet"
@@ -31,14 +31,14 @@ def place_columns(layout: Layout) -> list[str]:
 def schema_of(layout: Layout) -> pa.Schema:
     places = dict.fromkeys(place_columns(layout), pa.int64())
     names = dict.fromkeys(("key", "split", "shard"), pa.string())
-    return pa.schema(names | places | {"crc32": pa.int64()} | {name: FIELDS[name] for name in layout.fields})
+    return pa.schema(names | places | {"crc32": pa.int64()} | layout.field_types())
 
 
 def index_table(shard: str, samples: Iterable[StoredSample], layout: Layout) -> pa.Table:
-    return pa.Table.from_pylist([_row(shard, sample, layout) for sample in samples], schema_of(layout))
+    return pa.Table.from_pylist([index_row(shard, sample, layout) for sample in samples], schema_of(layout))
 
 
-def _row(shard: str, sample: StoredSample, layout: Layout) -> dict[str, Any]:
+def index_row(shard: str, sample: StoredSample, layout: Layout) -> dict[str, Any]:
     labels = json.loads(sample.members["json"])
     row: dict[str, Any] = {"key": sample.key, "split": shard.rpartition("-")[0], "shard": shard}
     row |= {name: labels[name] for name in layout.fields}
@@ -63,12 +63,12 @@ def write_index(file: BinaryIO, tables: Iterable[pa.Table], layout: Layout) -> N
             writer.write_table(pa.concat_tables(group).combine_chunks())
 
 
-def read_index(path: Path, layout: Layout) -> Iterator[tuple[str, pa.Table]]:
+def read_index(store: Store, name: str, layout: Layout) -> Iterator[tuple[str, pa.Table]]:
     """Each shard's name and rows, in the file's order, which is that of the names."""
     schema = schema_of(layout)
 
     def pieces() -> Iterator[tuple[str, pa.Table]]:
-        with pq.ParquetFile(path) as file:
+        with store.open(name) as stored, pq.ParquetFile(stored) as file:
             for number in range(file.num_row_groups):
                 table, start = file.read_row_group(number, schema.names, use_threads=False).cast(schema), 0
                 for shard, rows in groupby(table["shard"].to_pylist()):

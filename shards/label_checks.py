@@ -35,6 +35,21 @@ def label_faults(sample: Sample, size_px: tuple[int, int]) -> Iterator[str]:
             yield from _hand_faults(sample, number, hand, size_px)
 
 
+def form_faults(sample: Sample, joints: int) -> Iterator[str]:
+    """Of an imported sample, whose labels are its source's word."""
+    if len({picture.shape[:2] for picture in (sample.image, sample.mask, sample.depth_mm) if picture is not None}) > 1:
+        yield "its pictures differ in size"
+    if sample.mask is not None and (sample.mask.dtype, sample.mask.ndim) != (np.uint8, 2):
+        yield "its mask is not 8-bit grey"
+    if sample.depth_mm is not None and sample.depth_mm.dtype != np.uint16:
+        yield "its depth is not 16-bit"
+    shapes = {"joints_2d_px": (joints, 2), "joints_3d_mm": (joints, 3), "visibility": (joints,), "bbox_px": (4,)}
+    for hand in sample.labels["hands"]:
+        for name, shape in shapes.items():
+            if hand.get(name) is not None and np.array(hand[name], float).shape != shape:
+                yield f"its {name} are not {' x '.join(map(str, shape))} numbers"
+
+
 def _hand_faults(sample: Sample, number: int, hand: dict[str, Any], size_px: tuple[int, int]) -> Iterator[str]:
     intrinsics = np.array(sample.labels["intrinsics"], float)
     joints_mm, joints_px = np.array(hand["joints_3d_mm"], float), np.array(hand["joints_2d_px"], float)

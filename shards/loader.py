@@ -18,34 +18,36 @@ from ..media.backgrounds import PhotoCropper
 from ..media.finishing import Finisher
 from ..media.photos import find_photos
 from .catalogue import Catalogue, Record, Where
+from .sample import visibility_of
+from .store import Root
 from .stream import Draw, Stream
 
-Root = Path | str
 Transform = Callable[[Record, np.random.Generator], Any]
 _MOST_HANDS = 2
 
 
 def whole_sample(record: Record, _: np.random.Generator) -> dict[str, Any]:
-    """The pictures as they are stored. Labels are padded with zeros to two hands, so that samples stack."""
-    hands = record.labels["hands"]
+    """The pictures that it has, as they are stored. Labels are padded with zeros to two hands, so that samples stack."""
+    names = {"jpg": "image", "png": "image", "mask.png": "mask", "depth.png": "depth_mm"}
+    pictures = {name: getattr(record, name) for member, name in names.items() if record.has(member)}
+    hands, (height, width) = record.labels["hands"][:_MOST_HANDS], next(iter(pictures.values())).shape[:2]
+    joints = len(hands[0]["joints_2d_px"]) if hands else 21
 
-    def padded(field: str, shape: tuple[int, ...], dtype: type) -> np.ndarray:
+    def padded(own: list[Any], shape: tuple[int, ...], dtype: type) -> np.ndarray:
         values: np.ndarray = np.zeros((_MOST_HANDS, *shape), dtype)
-        for number, hand in enumerate(hands):
-            values[number] = hand[field] == "right" if field == "side" else hand[field]
+        for number, value in enumerate(own):
+            values[number] = 0 if value is None else value
         return values
 
     return {
         "key": record.key,
-        "image": record.image,
-        "mask": record.mask,
-        "depth_mm": record.depth_mm,
-        "intrinsics": np.array(record.labels["intrinsics"], np.float32),
+        **pictures,
+        "intrinsics": np.array(record.labels.get("intrinsics") or np.zeros((3, 3)), np.float32),
         "hand_count": len(hands),
-        "is_right": padded("side", (), bool),
-        "joints_2d_px": padded("joints_2d_px", (21, 2), np.float32),
-        "joints_3d_mm": padded("joints_3d_mm", (21, 3), np.float32),
-        "visibility": padded("visibility", (21,), np.uint8),
+        "is_right": padded([hand.get("side") == "right" for hand in hands], (), bool),
+        "joints_2d_px": padded([hand["joints_2d_px"] for hand in hands], (joints, 2), np.float32),
+        "joints_3d_mm": padded([hand.get("joints_3d_mm") for hand in hands], (joints, 3), np.float32),
+        "visibility": padded([visibility_of(hand, (width, height)) for hand in hands], (joints,), np.uint8),
     }
 
 
@@ -62,7 +64,7 @@ class ShardDataset(torch.utils.data.Dataset):
         split: str | None = "train",
         where: Where | None = None,
         transform: Transform = whole_sample,
-        backgrounds: Root | None = None,
+        backgrounds: Path | str | None = None,
         composite: bool = True,
     ) -> None:
         roots = [datasets] if isinstance(datasets, Root) else list(datasets)
@@ -108,7 +110,7 @@ class ShardDataset(torch.utils.data.Dataset):
 
     @cached_property
     def _finisher(self) -> Finisher:
-        size = np.max([catalogue.manifest.config["size"] for catalogue in self.catalogues], axis=0)
+        size = np.max([own.manifest.config["size"] for own in self.catalogues if own.manifest.holds_renders], axis=0)
         return Finisher(PhotoCropper(size.tolist()), self._photos, [])
 
     def __getstate__(self) -> dict[str, Any]:

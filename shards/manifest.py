@@ -1,20 +1,26 @@
 """dataset.json, and the journal that stands in for its list of shards while a job runs."""
 
 import json
-from pathlib import Path
-from typing import Annotated, Any
+import platform
+from contextlib import suppress
+from importlib.metadata import PackageNotFoundError, version
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 
 from ..hand.errors import HandforgeError
-from ..hand.skeleton import JOINT_NAMES, PARENTS
-from .plan import Plan, ShardPlan
-from .sample import FIELDS, HAND_FIELDS, MEMBERS, RENDER_MEMBERS, Layout
+from ..hand.joint_sets import HAND21, JointSet, joint_set_named
+from .plan import ConsecutivePlan, Plan, ShardPlan
+from .sample import FIELDS, HAND_FIELDS, KNOWN_FIELDS, KNOWN_MEMBERS, MEMBERS, Layout
+from .store import WORK_FOLDER, Root, Store, store_at
 
 FORMAT_VERSION = 1
 MANIFEST_NAME = "dataset.json"
-WORK_FOLDER = ".unfinished"
-JOURNAL_NAME = "journal.jsonl"
+HELD_OUT_SPLITS = ("val", "validation", "test")
+RELEASE_NAME = "release.json"
+JOURNAL_NAME = f"{WORK_FOLDER}/journal.jsonl"
+# What the camera's keys were in effect before the config had them.
+EARLIER_CAMERA = {"edge_on": 0.12}
 
 
 class ShardRecord(BaseModel):
@@ -38,6 +44,11 @@ class Commit(BaseModel):
     shard: ShardRecord
     staged: Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+\.part$")]
 
+    @property
+    def rows_name(self) -> str:
+        """Where the worker left the shard's rows of the index."""
+        return f"{WORK_FOLDER}/{self.staged.removesuffix('.part')}.rows"
+
 
 class Manifest(BaseModel):
     model_config = ConfigDict(extra="allow")
@@ -52,45 +63,77 @@ class Manifest(BaseModel):
     config: dict[str, Any]
     shared_between_splits: list[str]
     versions: list[dict[str, str]]
+    source: dict[str, Any] | None = None  # of an imported set
     hand_model: int = 1
-    joint_set: dict[str, Any] = {"name": "hand21", "joints": list(JOINT_NAMES), "parents": [-1, *PARENTS[1:].tolist()]}
+    joint_set: dict[str, Any] = HAND21.described()
     members: list[str] = list(MEMBERS)
     fields: list[str] = list(FIELDS)
     hand_fields: list[str] = list(HAND_FIELDS)
     index_sha256: str | None = None
     shards: list[ShardRecord] = []
 
-    def plan(self) -> Plan:
+    @model_validator(mode="after")
+    def _fill_in_config(self) -> Self:
+        if isinstance(camera := self.config.get("camera"), dict):
+            camera |= {key: value for key, value in EARLIER_CAMERA.items() if key not in camera}
+        return self
+
+    def plan(self) -> Plan | ConsecutivePlan:
+        if self.source:
+            return ConsecutivePlan(self.source["samples"], self.config["shard_size"])
         return Plan(self.config["splits"], self.seed, self.config["shard_size"], self.config["sequence_length"])
 
     @property
     def holds_renders(self) -> bool:
-        return "jpg" not in self.members
+        return "jpg" not in self.members and "png" in self.members
 
     def layout(self) -> Layout:
         """As far as this version knows it."""
-        return Layout(RENDER_MEMBERS if self.holds_renders else MEMBERS, tuple(f for f in FIELDS if f in self.fields))
+        members = [name for name in self.members if name != "png" or self.holds_renders]
+        pairs = ((KNOWN_MEMBERS, members), (KNOWN_FIELDS, self.fields), (HAND_FIELDS, self.hand_fields))
+        return Layout(*(tuple(name for name in known if name in listed) for known, listed in pairs))
 
-    def check_split(self, root: Path, split: str | None) -> None:
+    def joints(self) -> JointSet:
+        return joint_set_named(self.joint_set.get("name"))
+
+    def check_split(self, root: Root, split: str | None) -> None:
         if split is not None and split not in self.config["splits"]:
             raise HandforgeError(f"{root} has no split `{split}`, only {', '.join(self.config['splits'])}")
 
+    def check_has(self, root: Root, user: str, *needs: str) -> None:
+        """`needs` are members and fields. `picture` stands for a finished one or a raw render."""
+        layout = self.layout()
+        for need in needs:
+            if not (layout.has(need) or (need == "picture" and (layout.has("jpg") or layout.has("png")))):
+                raise HandforgeError(f"the samples of {root} have no {need}, which {user} needs")
 
-def read_manifest(root: Path) -> Manifest:
+
+def library_versions(names: str) -> dict[str, str]:
+    """Of Python, and of those of the named packages that are installed."""
+    versions = {"python": platform.python_version()}
+    for name in names.split():
+        with suppress(PackageNotFoundError):
+            versions[name] = version(name)
+    return versions
+
+
+def read_manifest(root: Root) -> Manifest:
     """The manifest as it is stored: the shards of an unfinished job are in its journal."""
-    path = root / MANIFEST_NAME
-    if not path.is_file():
-        raise HandforgeError(
-            f"{root} is not a dataset: it " + (f"has no {path.name}" if root.exists() else "does not exist")
-        )
+    store = store_at(root)
+    path = f"{store}/{MANIFEST_NAME}"
     try:
-        content = json.loads(path.read_bytes())
+        stored = store.read(MANIFEST_NAME)
+    except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+        lack = f"has no {MANIFEST_NAME}" if store.sizes() else "is empty or does not exist"
+        raise HandforgeError(f"{root} is not a dataset: it {lack}") from None
+    try:
+        content = json.loads(stored)
         if not isinstance(content, dict) or content.get("format") != "handforge":
-            raise HandforgeError(f"{root} is not a handforge dataset: its {path.name} is of some other kind")
+            raise HandforgeError(f"{root} is not a handforge dataset: its {MANIFEST_NAME} is of some other kind")
         if content.get("format_version") != FORMAT_VERSION:
-            version = content.get("format_version")
+            found = content.get("format_version")
             raise HandforgeError(
-                f"{root} has format version {version}; upgrade handforge, which reads {FORMAT_VERSION}"
+                f"{root} has format version {found}; upgrade handforge, which reads {FORMAT_VERSION}"
             )
         return Manifest.model_validate(content)
     except ValidationError as error:
@@ -100,9 +143,9 @@ def read_manifest(root: Path) -> Manifest:
         raise HandforgeError(f"{path} is damaged: {error}") from error
 
 
-def read_journal(root: Path) -> list[Commit]:
-    path, commits = root / WORK_FOLDER / JOURNAL_NAME, []
-    for line in path.read_bytes().splitlines() if path.exists() else []:
+def read_journal(store: Store) -> list[Commit]:
+    commits = []
+    for line in store.lines(JOURNAL_NAME):
         try:
             commits.append(Commit.model_validate_json(line))
         except ValidationError:
@@ -110,6 +153,6 @@ def read_journal(root: Path) -> list[Commit]:
     return commits
 
 
-def committed_shards(root: Path, manifest: Manifest) -> dict[str, ShardRecord]:
+def committed_shards(store: Store, manifest: Manifest) -> dict[str, ShardRecord]:
     """By name, with those of a job that is running or was stopped."""
-    return {shard.name: shard for shard in (*manifest.shards, *(commit.shard for commit in read_journal(root)))}
+    return {shard.name: shard for shard in (*manifest.shards, *(commit.shard for commit in read_journal(store)))}

@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import accumulate
 
 import numpy as np
 
 PERIOD = 10_000
+SPLIT_NAME = r"[A-Za-z0-9_]{1,40}"
 
 
 @dataclass(frozen=True)
@@ -49,12 +51,31 @@ class Plan:
 
     def shards(self, total: int) -> Iterator[ShardPlan]:
         for split in self._places:
-            count = self.count(split, total)
-            for number, first in enumerate(range(0, count, self._shard_size)):
-                yield ShardPlan(split, number, min(self._shard_size, count - first))
+            yield from _shards_of(split, self.count(split, total), self._shard_size)
 
     def indices(self, shard: ShardPlan) -> list[int]:
         places = self._places[shard.split]
         sequences, frames = np.divmod(shard.number * self._shard_size + np.arange(shard.count), self._length)
         periods, rest = np.divmod(sequences, len(places))
         return ((periods * PERIOD + places[rest]) * self._length + frames).tolist()
+
+
+class ConsecutivePlan:
+    """For an imported set, whose splits are given: each one's samples follow those of the one before."""
+
+    def __init__(self, counts: dict[str, int], shard_size: int) -> None:
+        self._counts, self._shard_size = counts, shard_size
+        self._firsts = dict(zip(counts, accumulate(counts.values(), initial=0), strict=False))
+
+    def shards(self, _: int) -> Iterator[ShardPlan]:
+        for split, count in self._counts.items():
+            yield from _shards_of(split, count, self._shard_size)
+
+    def indices(self, shard: ShardPlan) -> list[int]:
+        first = self._firsts[shard.split] + shard.number * self._shard_size
+        return list(range(first, first + shard.count))
+
+
+def _shards_of(split: str, count: int, shard_size: int) -> Iterator[ShardPlan]:
+    for number, first in enumerate(range(0, count, shard_size)):
+        yield ShardPlan(split, number, min(shard_size, count - first))

@@ -1,13 +1,15 @@
 """One sample: its members as bytes, and the types of its labels."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from ..hand.camera import Size, in_picture
+from ..hand.parts import Visibility
 from ..media.codec import decode, encode_jpeg, encode_png
 
 MEMBERS = ("jpg", "mask.png", "depth.png", "json")
@@ -47,6 +49,9 @@ FIELDS = {
     "objects": pa.list_(pa.struct(OBJECT_FIELDS)),
     "hands": pa.list_(pa.struct(HAND_FIELDS)),
 }
+# An imported sample also says which of its source's files it was.
+KNOWN_FIELDS = FIELDS | {"source_id": pa.string()}
+KNOWN_MEMBERS = ("jpg", *RENDER_MEMBERS)
 
 
 @dataclass(frozen=True)
@@ -55,10 +60,20 @@ class Layout:
 
     members: tuple[str, ...] = MEMBERS
     fields: tuple[str, ...] = tuple(FIELDS)
+    hand_fields: tuple[str, ...] = tuple(HAND_FIELDS)
+
+    def field_types(self) -> dict[str, pa.DataType]:
+        hands = pa.list_(pa.struct({name: HAND_FIELDS[name] for name in self.hand_fields}))
+        return {name: hands if name == "hands" else KNOWN_FIELDS[name] for name in self.fields}
+
+    def has(self, name: str) -> bool:
+        return name in (*self.members, *self.fields, *self.hand_fields)
 
 
 @dataclass(frozen=True)
 class Sample:
+    """A picture that an imported set does not have is None."""
+
     key: str
     image: np.ndarray  # (H, W, 3) uint8, (H, W) from a grey camera, or (H, W, 4) of a raw render
     mask: np.ndarray  # (H, W) uint8
@@ -67,26 +82,37 @@ class Sample:
 
     @property
     def is_render(self) -> bool:
-        return self.image.shape[2:] == (4,)
+        return self.image is not None and self.image.shape[2:] == (4,)
 
     def encoded(self, fields: Iterable[str] = FIELDS) -> dict[str, bytes]:
-        labels = {name: self.labels[name] for name in fields}
         return {
             **({"png": encode_png(self.image)} if self.is_render else {"jpg": encode_jpeg(self.image)}),
             "mask.png": encode_png(self.mask),
             "depth.png": encode_png(self.depth_mm),
-            "json": json.dumps(labels, separators=(",", ":"), allow_nan=False).encode(),
+            "json": encode_labels({name: self.labels[name] for name in fields}),
         }
 
     @classmethod
-    def decoded(cls, key: str, members: dict[str, bytes]) -> "Sample":
+    def decoded(cls, key: str, members: dict[str, bytes], names: Sequence[str] = MEMBERS) -> "Sample":
         """Raises ValueError, naming the member that is missing or damaged."""
-        parts: list[Any] = []
-        for name in RENDER_MEMBERS if "png" in members and "jpg" not in members else MEMBERS:
+        parts: dict[str, Any] = dict.fromkeys(KNOWN_MEMBERS)
+        for name in names:
             if name not in members:
                 raise ValueError(f"it has no {name}")
             try:
-                parts.append(json.loads(members[name]) if name == "json" else decode(members[name]))
+                parts[name] = json.loads(members[name]) if name == "json" else decode(members[name])
             except (OSError, ValueError, SyntaxError) as error:
                 raise ValueError(f"its {name} is damaged ({error})") from error
-        return cls(key, *parts)
+        return cls(key, parts["jpg" if "jpg" in names else "png"], parts["mask.png"], parts["depth.png"], parts["json"])
+
+
+def encode_labels(labels: dict[str, Any]) -> bytes:
+    return json.dumps(labels, separators=(",", ":"), allow_nan=False).encode()
+
+
+def visibility_of(hand: dict[str, Any], size_px: Size) -> np.ndarray:
+    """(J,) Visibility. Where a source does not say what is hidden, every joint in the picture counts as visible."""
+    if "visibility" in hand:
+        return np.array(hand["visibility"], np.uint8)
+    inside = in_picture(np.array(hand["joints_2d_px"]), size_px)
+    return np.where(inside, Visibility.VISIBLE, Visibility.OUTSIDE).astype(np.uint8)

@@ -5,7 +5,6 @@ import tarfile
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import groupby
-from pathlib import Path
 from typing import BinaryIO
 
 from ..hand.errors import HandforgeError
@@ -27,11 +26,11 @@ def write_tar(file: BinaryIO, samples: Iterable[tuple[str, dict[str, bytes]]]) -
                 tar.addfile(header, io.BytesIO(data))
 
 
-def read_tar(path: Path) -> Iterator[StoredSample]:
+def read_tar(file: BinaryIO, shard: str) -> Iterator[StoredSample]:
     """As in webdataset, a key ends at the first dot and a sample's members are adjacent."""
     key = "its start"
     try:
-        with tarfile.open(path, "r:") as tar:
+        with tarfile.open(fileobj=file, mode="r:") as tar:
             for key, headers in groupby(filter(tarfile.TarInfo.isfile, tar), lambda h: h.name.partition(".")[0]):
                 sample = StoredSample(key, {}, {})
                 for header in headers:
@@ -40,4 +39,4 @@ def read_tar(path: Path) -> Iterator[StoredSample]:
                     sample.members[name], sample.offsets[name] = content.read(), header.offset_data
                 yield sample
     except tarfile.TarError as error:
-        raise HandforgeError(f"{path.name} is damaged at {key}: {error}") from error
+        raise HandforgeError(f"{shard} is damaged at {key}: {error}") from error

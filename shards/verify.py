@@ -1,23 +1,20 @@
 """Check that a dataset is whole: hashes, counts, the index, and every label against its pixels."""
 
-from collections import deque
 from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from pathlib import Path
+from functools import partial
 
 import pyarrow as pa
 
 from ..hand.errors import HandforgeError
-from ..hand.files import sha256_of
-from .index import INDEX_NAME, index_table, read_index
-from .label_checks import label_faults
+from ..hand.pools import on_all_cores
+from .index import INDEX_NAME, index_row, read_index, schema_of
+from .label_checks import form_faults, label_faults
 from .manifest import MANIFEST_NAME, Manifest, ShardRecord, committed_shards, read_manifest
-from .plan import Plan, key_of
+from .plan import key_of
 from .sample import Sample
+from .store import Root, Store, digest, store_at
 from .tars import StoredSample, read_tar
-
-_THREADS = 3
 
 
 @dataclass(frozen=True)
@@ -27,54 +24,54 @@ class Report:
     faults: list[str]  # each names its shard, and its sample where there is one
 
 
-def verify(root: Path | str) -> Report:
-    root = Path(root)
-    manifest = read_manifest(root)
-    shards = committed_shards(root, manifest)
+def verify(root: Root) -> Report:
+    store = store_at(root)
+    manifest = read_manifest(store)
+    shards = committed_shards(store, manifest)
     try:
         plan = manifest.plan()
-        faults = list(_listing_faults(root, manifest, plan, shards))
+        faults = list(_listing_faults(store, manifest, shards))
     except (KeyError, TypeError, ValueError) as error:
-        raise HandforgeError(f"{root / MANIFEST_NAME} is damaged: its config gives no plan ({error!r})") from error
-    index = _index_of(root, manifest, shards, faults)
-    with ThreadPoolExecutor(_THREADS) as pool:
-        running: deque[Future[list[str]]] = deque()
-        for name, rows in index:
-            running.append(pool.submit(_shard_faults, root / name, shards[name], rows, manifest, plan))
-            if len(running) > _THREADS:
-                faults += running.popleft().result()
-        faults += [fault for future in running for fault in future.result()]
-    return Report(sum(shard.samples for shard in shards.values()), len(shards), faults)
+        raise HandforgeError(f"{store}/{MANIFEST_NAME} is damaged: its config gives no plan ({error!r})") from error
+
+    def expected(shard: ShardRecord) -> list[int]:
+        return plan.indices(shard.planned()) if shard.planned().split in manifest.config["splits"] else []
+
+    tasks = ((shards[name], expected(shards[name]), rows) for name, rows in _index_of(store, manifest, shards, faults))
+    samples = sum(shard.samples for shard in shards.values())
+    for found in on_all_cores(partial(_shard_faults, store, manifest.model_copy(update={"shards": []})), tasks, samples):
+        faults += found
+    return Report(samples, len(shards), faults)
 
 
-def _listing_faults(root: Path, manifest: Manifest, plan: Plan, shards: dict[str, ShardRecord]) -> Iterator[str]:
+def _listing_faults(store: Store, manifest: Manifest, shards: dict[str, ShardRecord]) -> Iterator[str]:
     if not manifest.complete:
         have = sum(shard.samples for shard in shards.values())
         yield f"the dataset is unfinished ({have} of {manifest.samples} samples): run the same command again"
         return
-    planned = {shard.name: shard.count for shard in plan.shards(manifest.samples)}
+    planned = {shard.name: shard.count for shard in manifest.plan().shards(manifest.samples)}
     for name in sorted({*planned, *shards}):
         listed = shards[name].samples if name in shards else 0
         if listed != planned.get(name, 0):
             yield f"{name}: {MANIFEST_NAME} lists {listed} samples, where its total needs {planned.get(name, 0)}"
-    yield from (
-        f"{path.name}: not in {MANIFEST_NAME}" for path in sorted(root.glob("*.tar")) if path.name not in shards
-    )
+    strays = (name for name in sorted(store.sizes()) if name.endswith(".tar") and name not in shards)
+    yield from (f"{name}: not in {MANIFEST_NAME}" for name in strays)
 
 
 def _index_of(
-    root: Path, manifest: Manifest, shards: dict[str, ShardRecord], faults: list[str]
+    store: Store, manifest: Manifest, shards: dict[str, ShardRecord], faults: list[str]
 ) -> Iterator[tuple[str, pa.Table | None]]:
     """Every shard once, with its rows if the index has them. What is wrong with the index is added to `faults`."""
     unseen = set(shards)
     if manifest.complete:
         try:
-            if sha256_of(root / INDEX_NAME) != manifest.index_sha256:
+            if store.sha256(INDEX_NAME) != manifest.index_sha256:
                 faults.append(f"{INDEX_NAME}: its sha256 is not the one in {MANIFEST_NAME}")
-            for name, rows in read_index(root / INDEX_NAME, manifest.layout()):
+            for name, rows in read_index(store, INDEX_NAME, manifest.layout()):
                 if name in unseen:
                     unseen.remove(name)
-                    yield name, rows
+                    # A slice would take its whole row group along to another process.
+                    yield name, rows.take(pa.array(range(len(rows))))
                 else:
                     faults.append(f"{INDEX_NAME}: it has stray rows of {name}")
             faults += [f"{name}: {INDEX_NAME} has no rows for it" for name in sorted(unseen)]
@@ -83,22 +80,28 @@ def _index_of(
     yield from ((name, None) for name in sorted(unseen))
 
 
-def _shard_faults(path: Path, shard: ShardRecord, rows: pa.Table | None, manifest: Manifest, plan: Plan) -> list[str]:
-    if not path.is_file():
-        return [f"{shard.name}: it is missing"]
-    faults = [] if sha256_of(path) == shard.sha256 else [f"{shard.name}: its sha256 is not the one in {MANIFEST_NAME}"]
-    indexed = {} if rows is None else {key: number for number, key in enumerate(rows["key"].to_pylist())}
-    keys = []
+def _shard_faults(store: Store, manifest: Manifest, task: tuple[ShardRecord, list[int], pa.Table | None]) -> list[str]:
+    (shard, indices, rows), layout = task, manifest.layout()
+    faults, keys, own_rows = [], [], []
     try:
-        for stored in read_tar(path):
-            keys.append(stored.key)
-            row = None if rows is None else rows.slice(indexed.get(stored.key, len(rows)), 1)
-            faults += [f"{shard.name}, sample {stored.key}: {f}" for f in _sample_faults(shard, stored, row, manifest)]
-    except HandforgeError as error:
-        return [*faults, str(error)]
-    known_split = shard.planned().split in manifest.config["splits"]
-    expected = [key_of(index) for index in plan.indices(shard.planned())] if known_split else []
-    if keys != expected:
+        file = store.open(shard.name)
+    except FileNotFoundError:
+        return [f"{shard.name}: it is missing"]
+    with file:
+        if digest(file) != shard.sha256:
+            faults.append(f"{shard.name}: its sha256 is not the one in {MANIFEST_NAME}")
+        try:
+            for stored in read_tar(file, shard.name):
+                keys.append(stored.key)
+                if own_faults := _sample_faults(stored, manifest):
+                    faults += [f"{shard.name}, sample {stored.key}: {fault}" for fault in own_faults]
+                else:
+                    own_rows.append(index_row(shard.name, stored, layout))
+        except HandforgeError as error:
+            return [*faults, str(error)]
+    if rows is not None:
+        faults += [f"{shard.name}, sample {key}: {fault}" for key, fault in _row_faults(own_rows, rows, manifest)]
+    if keys != (expected := list(map(key_of, indices))):
         odd = sorted(set(keys) ^ set(expected))
         which = f"sample {odd[0]} is {'missing' if odd[0] in expected else 'not its own'}" if odd else "out of order"
         faults.append(f"{shard.name}: it has {len(keys)} samples, and should have {len(expected)}; {which}")
@@ -107,17 +110,39 @@ def _shard_faults(path: Path, shard: ShardRecord, rows: pa.Table | None, manifes
     return faults
 
 
-def _sample_faults(shard: ShardRecord, stored: StoredSample, row: pa.Table | None, manifest: Manifest) -> list[str]:
+def _sample_faults(stored: StoredSample, manifest: Manifest) -> list[str]:
+    layout = manifest.layout()
     try:
-        sample = Sample.decoded(stored.key, stored.members)
+        sample = Sample.decoded(stored.key, stored.members, layout.members)
     except ValueError as error:
         return [str(error)]
     try:
-        faults = list(label_faults(sample, tuple(manifest.config["size"])))
-        own_row = index_table(shard.name, [stored], manifest.layout())
+        if lacking := [name for name in layout.fields if name not in sample.labels]:
+            return [f"its labels lack {lacking[0]}"]
+        if manifest.source:
+            return list(form_faults(sample, len(manifest.joints())))
+        return list(label_faults(sample, tuple(manifest.config["size"])))
     except (KeyError, IndexError, TypeError, ValueError) as error:
         return [f"its labels are malformed ({error!r})"]
-    if row is not None and not row.equals(own_row):
-        differing = [name for name in row.column_names if not row[name].equals(own_row[name])]
-        faults.append(f"it differs from {INDEX_NAME} in {', '.join(differing)}" if len(row) else "the index lacks it")
-    return faults
+
+
+def _row_faults(own_rows: list[dict], rows: pa.Table, manifest: Manifest) -> Iterator[tuple[str, str]]:
+    schema = schema_of(manifest.layout())
+
+    def table(rows: list[dict]) -> pa.Table | None:
+        try:
+            return pa.Table.from_pylist(rows, schema)
+        except (pa.ArrowException, OverflowError):
+            return None
+
+    if (whole := table(own_rows)) is not None and whole.equals(rows):
+        return
+    indexed = {key: number for number, key in enumerate(rows["key"].to_pylist())}
+    for own in own_rows:
+        if (row := table([own])) is None:
+            yield own["key"], "its labels are of the wrong types"
+        elif own["key"] not in indexed:
+            yield own["key"], "the index lacks it"
+        elif not row.equals(listed := rows.slice(indexed[own["key"]], 1)):
+            differing = [name for name in schema.names if not row[name].equals(listed[name])]
+            yield own["key"], f"it differs from {INDEX_NAME} in {', '.join(differing)}"

@@ -22,7 +22,7 @@ MAY_IMPORT = {
     "train": {"hand", "media", "gan", "shards", "tracker"},
     "cli": {"hand", "media", "blender_assets", "gan", "shards", "pipeline", "tracker", "train"},
 }
-ONLY_IN = {"bpy": "blender_assets/engines/", "gpu": "blender_assets/engines/", "ray": "pipeline/local_ray.py"}
+ONLY_IN = {"bpy": "blender_assets/engines/", "gpu": "blender_assets/engines/", "ray": "pipeline/runtime.py"}
 
 
 def test_folders_import_only_what_they_may():

@@ -16,7 +16,7 @@ from ..hand.crops import assumed_intrinsics
 from ..hand.errors import HandforgeError
 from ..hand.files import replacing
 from ..hand.skeleton import Skeleton, bones
-from .coco import Picture
+from ..media.coco import Picture
 from .regnet import RegNet, sigmoid
 from .search import find_hand
 

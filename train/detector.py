@@ -12,8 +12,9 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from ..hand.camera import bounding_box, crop_transform, in_picture
-from ..hand.crops import Crop, hand_direction
+from ..hand.crops import Crop, circle_in, hand_direction
 from ..hand.geometry import rotation_about
+from ..hand.joint_sets import HAND21
 from ..media.augment import recoloured
 from ..media.draw import draw_box, grid
 from ..media.warp import cut
@@ -38,6 +39,7 @@ def train_detector(
     options: Options = Options(),  # noqa: B008
     pretrained: bool = True,
 ) -> Trained:
+    sources.joint_set("detector", ("picture",), HAND21)
     settings = {"model": "detector", "pretrained": pretrained, **sources.described()}
     return train(
         Recipe(lambda resuming: _Task(sources, settings, resuming), settings, _STEPS, _BATCH_SIZE), out, options
@@ -86,19 +88,24 @@ class Windows:
     colour: bool = True
 
     def __call__(self, record: Record, rng: np.random.Generator) -> dict[str, Any]:
-        hands = [np.array(hand["joints_2d_px"]) for hand in record.labels["hands"]]
+        # Of a hand with joints that are not labelled, only the box is known.
+        complete = [all(hand.get("visibility", ())) for hand in record.labels["hands"]]
+        hands = [
+            np.array(hand["joints_2d_px"]) if whole else circle_in(hand["bbox_px"])
+            for hand, whole in zip(record.labels["hands"], complete, strict=True)
+        ]
         height, width = record.image.shape[:2]
         crop = _window(np.array([width, height]), hands, rng)
         image = cut(record.image, crop)
         heat, weights, counts = (np.full((_CELLS, _CELLS), value, np.float32) for value in (0, 0, 1))
         shape = np.zeros((5, _CELLS, _CELLS), np.float32)
-        for source_px in hands:
+        for source_px, whole in zip(hands, complete, strict=True):
             joints_px = crop.from_image(source_px)
             seen = (in_picture(source_px, (width, height)) & in_picture(joints_px, (_SIZE_PX,) * 2)).mean()
             box = bounding_box(joints_px)
             side, offsets = max(box[2:].max(), 1), box[:2] + box[2:] / 2 - _CELL_CENTRES_PX
             squares = (offsets**2).sum(2)
-            if seen < 0.6 or not 0.8 * _HAND_PX[0] < side < 1.2 * _HAND_PX[1]:
+            if not whole or seen < 0.6 or not 0.8 * _HAND_PX[0] < side < 1.2 * _HAND_PX[1]:
                 # Neither a hand to find, nor background.
                 counts[(squares < (0.6 * side) ** 2) & (seen > 0.1)] = 0
                 continue

@@ -11,7 +11,7 @@ from ..hand.errors import HandforgeError
 from ..hand.parts import Visibility
 from ..hand.skeleton import JOINT_NAMES
 from ..media.colour import skin_band
-from ..tracker.coco import Picture, read_json
+from ..media.coco import Picture, read_json
 from ..tracker.predict import Predictor
 from . import metrics
 from .matching import Pair, paired

@@ -24,7 +24,7 @@ from .export import export_onnx
 from .layers import Backbone
 from .loop import Options, Recipe, Trained, train
 from .sources import Sources
-from .task import Batch, Objective, falling, preset_named
+from .task import Batch, Objective, falling, named
 
 _SILNET_SHARE = 0.1
 _REVIEWED, _SHOWN = 48, 16
@@ -39,12 +39,13 @@ def train_gan(
     pretrained: bool = True,
 ) -> Trained:
     """Among the datasets are folders that `cutout` made, and datasets that `render` made."""
-    chosen = preset_named(preset, PRESETS)
+    chosen = named("preset", preset, PRESETS)
     real = [Path(root) for root in sources.datasets if is_cutout_folder(Path(root))]
     renders = [root for root in sources.datasets if Path(root) not in real]
     if not real or not renders:
         raise HandforgeError("train gan needs both domains: a dataset from `render`, and a folder from `cutout`")
     sources = replace(sources, datasets=renders, where={"hands": (1, 2), **(sources.where or {})})
+    sources.joint_set("gan", ("picture", "mask.png", "intrinsics", "objects"))
     choices = {"preset": preset, "geometric_loss": geometric_loss, "cutouts": list(map(describe_cutouts, real))}
     choices["pretrained"] = pretrained and preset == "fast"
     settings = {"model": "gan", **choices, **sources.described()}

@@ -1,5 +1,6 @@
 """Pieces that the networks share."""
 
+import math
 from typing import Any
 
 import timm
@@ -48,6 +49,13 @@ def gaussians(points: Tensor, cells: int, deviation_cells: float) -> Tensor:
     offsets = (points[..., None] - cell_centres(cells).to(points.device)) * (cells / 2 / deviation_cells)
     bumps = torch.exp(-0.5 * offsets * offsets)
     return bumps[:, :, 1, :, None] * bumps[:, :, 0, None, :]
+
+
+def heatmap_divergence(logits: Tensor, points: Tensor, deviation_cells: float) -> Tensor:
+    """(N, J) from (N, J, cells * cells) logits to a bump at each of (N, J, 2) points."""
+    bumps = gaussians(points.clamp(-1, 1), math.isqrt(logits.shape[2]), deviation_cells).flatten(2)
+    wanted = bumps / bumps.sum(2, keepdim=True)
+    return (wanted * ((wanted + 1e-9).log() - logits.log_softmax(2))).sum(2)
 
 
 class Backbone(nn.Module):

@@ -20,7 +20,7 @@ from ..media.network import MODEL_NAME
 from .depthwise import speed_up_depthwise
 from .journal import Journal
 from .machine import Machine, joined
-from .runs import CHECKPOINT_NAME, Position, check_run, claimed, load_checkpoint, save_checkpoint
+from .runs import CHECKPOINT_NAME, Position, check_run, claimed, describe_run, load_checkpoint, save_checkpoint
 from .task import Batch, Objective, Task
 
 _CHECKPOINT_EVERY_S, _REVIEW_EVERY_S = 60, 300
@@ -29,7 +29,7 @@ _LARGEST_GRADIENT = 5.0
 
 @dataclass(frozen=True)
 class Options:
-    """What every kind of training takes. Only `batch_size` and `seed` must stay the same on resuming."""
+    """What every kind of training takes. The budget, `device` and `workers` may differ on resuming."""
 
     steps: int | None = None
     minutes: float | None = None
@@ -38,10 +38,12 @@ class Options:
     device: str = "auto"
     workers: int | None = None
     progress: bool = True
+    init: Path | str | None = None  # an earlier run, whose weights this one starts from
+    rate_scale: float | None = None
 
     def __post_init__(self) -> None:
         ranges = {"steps": (1, 1e10), "minutes": (1e-3, 1e7), "batch_size": (2, 65536), "seed": (0, 2**53)}
-        for name, (lowest, highest) in (ranges | {"workers": (0, 1024)}).items():
+        for name, (lowest, highest) in (ranges | {"workers": (0, 1024), "rate_scale": (1e-4, 100)}).items():
             if (value := getattr(self, name)) is not None and not lowest <= value <= highest:
                 raise HandforgeError(
                     f"--{name.replace('_', '-')} should be from {lowest} to {highest:,.0f}, not {value}"
@@ -71,16 +73,22 @@ def train(recipe: Recipe, out: Path | str, options: Options) -> Trained:
     steps = options.steps or (math.inf if options.minutes else recipe.steps)
     seconds = 60 * (options.minutes or math.inf)
     settings = recipe.settings | {"batch_size": batch_size, "seed": options.seed}
+    if options.init is not None:
+        settings["init"] = describe_run(Path(options.init), settings["model"])
+    if options.rate_scale is not None:
+        settings["rate_scale"] = options.rate_scale
     check_run(out, settings)
     with joined(options.device) as machine, ExitStack() as stack:
         resuming = (out / CHECKPOINT_NAME).exists()
         if machine.largest(resuming) != [resuming]:
             raise HandforgeError(f"{out} has no checkpoint on this machine: every node must see the same folder")
         torch.manual_seed(options.seed)
-        task = recipe.build(resuming)
+        task = recipe.build(resuming or options.init is not None)
+        if options.init is not None and not resuming:
+            load_checkpoint(Path(options.init), task.model, [])
         speed_up_depthwise(task.model)
         task.model.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        updates = [_Update(objective, machine) for objective in task.objectives()]
+        updates = [_Update(objective, machine, options.rate_scale or 1) for objective in task.objectives()]
         optimisers = [update.objective.optimiser for update in updates]
         position = load_checkpoint(out, task.model, optimisers) if resuming else Position()
         journal = None
@@ -124,10 +132,10 @@ def train(recipe: Recipe, out: Path | str, options: Options) -> Trained:
 
 
 class _Update:
-    def __init__(self, objective: Objective, machine: Machine) -> None:
+    def __init__(self, objective: Objective, machine: Machine, rate_scale: float) -> None:
         self.objective, self._machine = objective, machine
         self._parameters = [p for group in objective.optimiser.param_groups for p in group["params"]]
-        self._base_rates = [group["lr"] for group in objective.optimiser.param_groups]
+        self._base_rates = [rate_scale * group["lr"] for group in objective.optimiser.param_groups]
         self._losses: nn.Module = _Losses(objective)
         if machine.world_size > 1:
             self._losses = DistributedDataParallel(self._losses, broadcast_buffers=False)

@@ -9,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from ..hand.errors import HandforgeError
-from ..tracker.coco import Boxed, Id, Picture, Row, in_our_order, validated
+from ..media.coco import Boxed, Id, Picture, Row, in_our_order, validated
 from .metrics import distances, mean
 
 

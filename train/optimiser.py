@@ -4,9 +4,9 @@ from timm.optim import Muon
 from torch import nn
 
 
-def muon(model: nn.Module, backbone: nn.Module, rate: float = 2.5e-3) -> Muon:
+def muon(model: nn.Module, backbone: nn.Module | None = None, rate: float = 2.5e-3) -> Muon:
     """Muon on matrices and AdamW on the rest. The backbone moves more slowly, to keep what photos taught it."""
-    slow = set(backbone.parameters())
+    slow = set(backbone.parameters() if backbone else ())
     groups = [
         {
             "params": [p for p in model.parameters() if p.requires_grad and (p in slow, p.ndim > 1) == (kept, matrix)],
@@ -16,4 +16,4 @@ def muon(model: nn.Module, backbone: nn.Module, rate: float = 2.5e-3) -> Muon:
         for kept in (False, True)
         for matrix in (False, True)
     ]
-    return Muon(groups, nesterov=True, normalize_spatial=False, ns_steps=4)
+    return Muon([group for group in groups if group["params"]], nesterov=True, normalize_spatial=False, ns_steps=4)

@@ -46,10 +46,10 @@ class Task(Protocol):
         """Write the model that users run."""
 
 
-def preset_named(name: str, presets: Mapping[str, T]) -> T:
-    if name not in presets:
-        raise HandforgeError(f"there is no preset `{name}`, only {' and '.join(presets)}")
-    return presets[name]
+def named(what: str, name: str, choices: Mapping[str, T]) -> T:
+    if name not in choices:
+        raise HandforgeError(f"there is no {what} `{name}`, only {', '.join(choices)}")
+    return choices[name]
 
 
 def falling(flat: float = 0.3, warm_up: float = 0.01) -> Callable[[float], float]:

@@ -9,7 +9,7 @@ from ..hand.errors import HandforgeError
 from ..hand.parts import Visibility
 from ..shards.catalogue import Catalogue
 from ..shards.manifest import MANIFEST_NAME, read_manifest
-from ..tracker.coco import Boxed, Picture, read_coco
+from ..media.coco import Boxed, Picture, read_coco
 
 FORMATS = ("coco", "handforge")
 HELD_OUT_SPLITS = ("val", "validation", "test")

@@ -5,12 +5,12 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
-from typing import Any, Literal, Self, cast
+from typing import Any, Literal, Self, TypeVar, cast
 
 from ...hand.errors import HandforgeError
 from ..scene import Frame, Scene
@@ -22,6 +22,9 @@ BLENDER_PACKAGES = "libx11-6 libxext6 libxfixes3 libxi6 libxrender1 libxt6 libsm
 # A worker is one core. One thread also keeps sums in one order, and so the bytes the same.
 ONE_THREAD = {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "OPENCV_FOR_THREADS_NUM": "1", "LP_NUM_THREADS": "0"}
 _ATTEMPTS = 3
+# Cycles compiles its kernels during the first frame on a GPU.
+_WARM_UP_S = 1800
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -31,7 +34,14 @@ class EngineSettings:
     denoise: bool = True
     core: int | None = None  # to pin the process to
     patience_s: float = 120.0  # for a frame, beyond a generous time for Cycles' samples
+    gpu: bool = False  # for Cycles; OpenGL takes the one that its driver gives it
     saves_scenes: bool = False  # Cycles answers with a .blend's bytes in place of a frame
+
+
+@dataclass(frozen=True)
+class Device:
+    name: str
+    is_gpu: bool
 
 
 class BlenderFailed(HandforgeError):
@@ -45,7 +55,6 @@ class Blender:
         self._settings = settings
         self._scratch = tempfile.TemporaryDirectory(prefix="handforge-blender-")
         self._log = Path(self._scratch.name) / "log"
-        self._ready = self._busy = False
         self._start()
 
     def __enter__(self) -> Self:
@@ -62,10 +71,13 @@ class Blender:
         self._stop()
         self._scratch.cleanup()
 
-    def wait_until_ready(self) -> None:
-        if not self._ready:
-            self._receive(self._settings.patience_s)
-            self._ready = True
+    def wait_until_ready(self) -> Device:
+        self._device = self._device or self._receive(self._settings.patience_s)
+        return self._device
+
+    def device(self) -> Device:
+        """What it renders on."""
+        return self._with_attempts(self.wait_until_ready, lambda: None)
 
     def render(self, scenes: Iterable[Scene]) -> Iterator[Frame]:
         """A frame for each scene. Blender draws the next one while the caller works on this one."""
@@ -84,19 +96,22 @@ class Blender:
     def _frame_of(self, scene: Scene) -> Frame:
         width, height = scene.camera.size_px
         tracing_s = width * height * self._settings.samples * 1e-4 * (self._settings.engine == "cycles")
-        attempts_left = _ATTEMPTS
-        while True:
-            try:
-                self.wait_until_ready()
-                frame = self._receive(self._settings.patience_s + tracing_s)
-                self._busy = False
-                return frame
-            except BlenderFailed:
-                attempts_left -= 1
-                if not attempts_left:
-                    raise
-                self._restart()
-                self._send(scene)
+
+        def receive() -> Frame:
+            warming = self.wait_until_ready().is_gpu and self._settings.engine == "cycles" and not self._is_warm
+            frame = self._receive(self._settings.patience_s + tracing_s + _WARM_UP_S * warming)
+            self._busy, self._is_warm = False, True
+            return frame
+
+        return self._with_attempts(receive, lambda: self._send(scene))
+
+    def _with_attempts(self, wait: Callable[[], T], ask_again: Callable[[], None]) -> T:
+        for _ in range(_ATTEMPTS - 1):
+            with suppress(BlenderFailed):
+                return wait()
+            self._restart()
+            ask_again()
+        return wait()
 
     def _start(self) -> None:
         ours, theirs = socket.socketpair()
@@ -110,7 +125,8 @@ class Blender:
                 env={**os.environ, **ONE_THREAD, "TMPDIR": self._scratch.name},
             )
         self._connection = Connection(ours.detach())
-        self._ready = False
+        self._device: Device | None = None
+        self._is_warm = False
         self._send(self._settings)
         self._busy = False
 

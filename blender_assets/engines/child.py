@@ -22,9 +22,9 @@ def main() -> None:
     if settings.core is not None:
         os.sched_setaffinity(0, {settings.core})
 
-    def serve(render: Callable[[Any], Any]) -> None:
+    def serve(render: Callable[[Any], Any], device: Any) -> None:
         try:
-            connection.send(None)
+            connection.send(device)
             while True:
                 connection.send(render(connection.recv()))
         except Exception:
@@ -39,8 +39,8 @@ def main() -> None:
     else:
         from .cycles import Cycles
 
-        cycles = Cycles(settings.samples, settings.denoise, Path(os.environ["TMPDIR"]) / "frame.exr")
-        serve(cycles.blend_file if settings.saves_scenes else cycles.render)
+        cycles = Cycles(settings.samples, settings.denoise, settings.gpu, Path(os.environ["TMPDIR"]) / "frame.exr")
+        serve(cycles.blend_file if settings.saves_scenes else cycles.render, cycles.device)
     os._exit(1)
 
 

@@ -16,14 +16,16 @@ from ...media.colour import to_srgb
 from ..assembly import scene_surface
 from ..scene import Frame, Scene
 from ..surface import NEAR_MM, Surface, picture_window
+from .blender import Device
 from .cycles_shading import Lighting, Materials, add_object
 
 
 class Cycles:
-    def __init__(self, samples: int, denoise: bool, scratch: Path) -> None:
+    def __init__(self, samples: int, denoise: bool, gpu: bool, scratch: Path) -> None:
         bpy.ops.wm.read_factory_settings(use_empty=True)
         self._scene, self._exr = bpy.context.scene, scratch
         _configure(self._scene, samples, denoise)
+        self.device = (gpu and _use_gpu(self._scene)) or Device("the CPU", False)
         self._camera = self._scene.camera = add_object("camera", bpy.data.cameras.new("camera"))
         self._object = add_object("hands", bpy.data.meshes.new("hands"))
         self._materials, self._lighting = Materials(self._object.data), Lighting()
@@ -99,6 +101,18 @@ def _configure(scene: Any, samples: int, denoise: bool) -> None:
     layer = scene.view_layers[0]
     layer.use_pass_z = layer.use_pass_material_index = True
     layer.pass_alpha_threshold = 0
+
+
+def _use_gpu(scene: Any) -> Device | None:
+    """Cycles lists GPUs only when it is asked for their kind, and with none enabled it silently uses the CPU."""
+    preferences = bpy.context.preferences.addons["cycles"].preferences
+    for kind, *_ in preferences.get_device_types(bpy.context):
+        if kind != "NONE" and (gpus := [own for own in preferences.get_devices_for_type(kind) if own.type == kind]):
+            preferences.compute_device_type, scene.cycles.device = kind, "GPU"
+            for device in preferences.devices:
+                device.use = device.id == gpus[0].id
+            return Device(f"{gpus[0].name} ({kind})", True)
+    return None
 
 
 def _set_lens(scene: Any, camera: Camera) -> None:

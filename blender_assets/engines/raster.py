@@ -19,6 +19,7 @@ from ...media.colour import SRGB_FROM_LINEAR
 from ..assembly import scene_surface
 from ..lights import scene_lamps
 from ..scene import Frame, Scene
+from .blender import Device
 from ..surface import NEAR_MM, picture_window
 from .maps import maps_image, pigment_matrix
 from .vertex_light import REFLECTANCE, SCATTERED_SHARE, light_vertices
@@ -36,7 +37,7 @@ _ATTRIBUTES = {
 _VARYINGS = {"v_albedo": 4, "v_diffuse": 4, "v_specular": 4, "v_normal": 4, "v_halfway": 3, "v_shadow": 4, "v_uv": 2}
 
 
-def with_context(serve: Callable[[Callable[[Scene], Frame]], None]) -> None:
+def with_context(serve: Callable[[Callable[[Scene], Frame], Device], None]) -> None:
     """Call `serve` with a function that renders. Headless Blender has a GL context only inside a render."""
 
     class Engine(bpy.types.RenderEngine):
@@ -44,7 +45,8 @@ def with_context(serve: Callable[[Callable[[Scene], Frame]], None]) -> None:
         bl_use_gpu_context = True
 
         def render(self, depsgraph: Any) -> None:
-            serve(_Raster().render)
+            device = Device(gpu.platform.renderer_get(), gpu.platform.device_type_get() != "SOFTWARE")
+            serve(_Raster().render, device)
 
     bpy.utils.register_class(Engine)
     bpy.context.preferences.system.anisotropic_filter = "FILTER_0"

@@ -9,7 +9,7 @@ from torch.nn import functional
 from ...hand.crops import MIDDLE_KNUCKLE
 from ...hand.parts import PART_COUNT
 from ...hand.skeleton import PARENTS
-from ..layers import cell_centres, gaussians
+from ..layers import cell_centres, heatmap_divergence
 from ..optimiser import muon
 from ..task import Batch, Objective, falling
 from .network import JOINTS, Body, Outputs, RegNet, Shape, from_pixels
@@ -78,6 +78,7 @@ def network(pretrained: bool, proj_layer: bool = True, resuming: bool = False) -
 def losses(outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
     present, joints_2d, joints_3d = batch["present"].float(), from_pixels(batch["joints_2d_px"]), batch["joints_3d"]
     weights = (batch["visibility"] > 0) * present[:, None]
+    in_3d, masked = weights * batch["has_3d"][:, None], batch["has_mask"].float()[:, None, None]
 
     def mean(values: Tensor, weights: Tensor = weights) -> Tensor:
         return (values * weights).mean()
@@ -85,8 +86,6 @@ def losses(outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
     def distance(got: Tensor, wanted: Tensor) -> Tensor:
         return ((got - wanted).square().sum(2) + 1e-5).sqrt()
 
-    bumps = gaussians(joints_2d.clamp(-1, 1), SHAPE.cells, 0.55).flatten(2)
-    wanted = bumps / bumps.sum(2, keepdim=True)
     error, spread, off_3d = (
         distance(outputs["joints_2d"], joints_2d),
         outputs["spread"],
@@ -94,21 +93,22 @@ def losses(outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
     )
     # The lead that right hands have in training is added here, so that the output is free of it.
     side_logit = outputs["right_logit"] + math.log((1 - _LEFT_SHARE) / _LEFT_SHARE)
+    parts = batch["mask"][:, 2::4, 2::4].long()
     binary = functional.binary_cross_entropy_with_logits
     return {
-        "heatmaps": mean((wanted * ((wanted + 1e-9).log() - outputs["heatmaps"].log_softmax(2))).sum(2)),
+        "heatmaps": mean(heatmap_divergence(outputs["heatmaps"], joints_2d, 0.55)),
         "first_2d": 2 * mean(distance(outputs["first_2d"], joints_2d)),
-        "first_3d": 0.5 * mean(distance(outputs["first_3d"], joints_3d)),
+        "first_3d": 0.5 * mean(distance(outputs["first_3d"], joints_3d), in_3d),
         "gathered_2d": 3 * mean(distance(outputs["gathered_2d"], joints_2d)),
         "joints_2d": 8 * mean(error),
-        "joints_3d": 2 * mean(distance(outputs["joints_3d"], joints_3d)),
-        "bones": 3 * mean(distance(off_3d, off_3d[:, PARENTS])),
+        "joints_3d": 2 * mean(distance(outputs["joints_3d"], joints_3d), in_3d),
+        "bones": 3 * mean(distance(off_3d, off_3d[:, PARENTS]), in_3d),
         # Least when the spread is the expected error.
         "spread": 0.3 * mean(error.detach() / spread + (spread / 0.01).log()),
-        "side": 0.6 * mean(binary(side_logit, batch["is_right"].float(), reduction="none"), present),
+        "side": 0.6 * mean(binary(side_logit, batch["is_right"].float(), reduction="none"), present * batch["has_side"]),
         "presence": 0.5 * binary(outputs["presence_logit"], present),
-        "mask": 1.5 * binary(outputs["mask_logits"], (batch["mask"] > 0).float()),
-        "parts": 0.7 * functional.cross_entropy(outputs["part_logits"], batch["mask"][:, 2::4, 2::4].long()),
+        "mask": 1.5 * mean(binary(outputs["mask_logits"], (batch["mask"] > 0).float(), reduction="none"), masked),
+        "parts": 0.7 * mean(functional.cross_entropy(outputs["part_logits"], parts, reduction="none"), masked),
     }
 
 

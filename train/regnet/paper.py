@@ -45,15 +45,16 @@ def network(pretrained: bool, proj_layer: bool = True, resuming: bool = False) -
 
 def losses(outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
     labelled = (batch["visibility"] > 0).float()
+    in_3d = labelled * batch["has_3d"][:, None]
 
-    def euclidean(got: Tensor, wanted: Tensor) -> Tensor:
+    def euclidean(got: Tensor, wanted: Tensor, weights: Tensor = labelled) -> Tensor:
         """As Caffe has it: half the sum of squares, for each sample."""
-        return ((got - wanted).square().flatten(2).sum(2) * labelled).sum(1).mean() / 2
+        return ((got - wanted).square().flatten(2).sum(2) * weights).sum(1).mean() / 2
 
     return {
         "heatmaps": euclidean(outputs["heatmaps"], gaussians(from_pixels(batch["joints_2d_px"]), SHAPE.cells, 1.0)),
-        "first_3d": _WEIGHT_3D * euclidean(outputs["first_3d"], batch["joints_3d"]),
-        "joints_3d": _WEIGHT_3D * euclidean(outputs["joints_3d"], batch["joints_3d"]),
+        "first_3d": _WEIGHT_3D * euclidean(outputs["first_3d"], batch["joints_3d"], in_3d),
+        "joints_3d": _WEIGHT_3D * euclidean(outputs["joints_3d"], batch["joints_3d"], in_3d),
     }
 
 

@@ -9,12 +9,13 @@ import numpy as np
 import torch
 
 from ...hand.crops import MARGIN
+from ...hand.joint_sets import HAND21
 from ...media.draw import draw_skeleton, grid
 from ...shards.crops import HandCrops
 from ..export import export_onnx
 from ..loop import Options, Recipe, Trained, train
 from ..sources import Sources
-from ..task import Objective, preset_named
+from ..task import Objective, named
 from . import fast, paper
 from .network import SIZE_PX, Exported
 
@@ -31,7 +32,8 @@ def train_regnet(
     proj_layer: bool = True,
     colour: bool = True,
 ) -> Trained:
-    module = preset_named(preset, PRESETS)
+    module = named("preset", preset, PRESETS)
+    sources.joint_set("regnet", ("picture",), HAND21)
     choices = {"preset": preset, "pretrained": pretrained, "proj_layer": proj_layer, "colour": colour}
     settings = {"model": "regnet", **choices, **sources.described()}
     recipe = Recipe(lambda resuming: _Task(sources, settings, resuming), settings, module.STEPS, module.BATCH_SIZE)
@@ -58,15 +60,16 @@ class _Task:
         tiles = [image.numpy().copy() for image in batch["image"][:_SHOWN]]
         for tile, joints in zip(tiles, joints_px, strict=False):
             draw_skeleton(tile, joints.numpy())
-        scored = batch["present"]
+        scored = batch["present"] & (batch["visibility"] > 0).all(1)
         if not (self._is_held_out and scored.any()):
             return {}, grid(tiles, 8)
         wanted_px = batch["joints_2d_px"][scored]
         box_px = (wanted_px.amax(1) - wanted_px.amin(1)).amax(1)
         scores = {
             "error_percent": 100 * ((joints_px[scored] - wanted_px).norm(dim=2).mean(1) / box_px).mean(),
-            "error_3d": (joints_3d - batch["joints_3d"])[scored].norm(dim=2).mean(),
         }
+        if (in_3d := scored & batch["has_3d"]).any():
+            scores["error_3d"] = (joints_3d - batch["joints_3d"])[in_3d].norm(dim=2).mean()
         return {name: score.item() for name, score in scores.items()}, grid(tiles, 8)
 
     def export(self, path: Path) -> None:

@@ -14,7 +14,7 @@ from ..hand.camera import checked_intrinsics
 from ..hand.errors import HandforgeError
 from ..hand.motion.names import joint_numbers
 from ..hand.parts import Visibility
-from ..media.photos import read_photo
+from .photos import read_photo
 
 T = TypeVar("T")
 Id = int | str

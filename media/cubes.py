@@ -1,0 +1,60 @@
+"""What a depth network sees: a cube of fixed size in mm, through a virtual camera that looks straight at it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..hand.camera import crop_transform
+from ..hand.crops import Crop
+from ..hand.geometry import frame_from
+from .warp import cut_labels
+
+SIZE_PX = 96
+EMPTY = 255  # the code of what is outside the cube, or was not measured
+
+
+@dataclass(frozen=True)
+class Cube:
+    """In a cube's own coordinates, the crop's two axes and depth all run from -1 to 1."""
+
+    crop: Crop
+    distance_mm: float
+    side_mm: float
+
+    @classmethod
+    def at(
+        cls, intrinsics: np.ndarray, centre_mm: np.ndarray, side_mm: float, up: ArrayLike, mirrored: bool = False
+    ) -> "Cube":
+        """`up` is the (3,) direction in the camera's frame that points up in the crop."""
+        # No sensor sees a hand so near, and the front of the cube must stay ahead of the camera.
+        centre_mm = np.append(centre_mm[:2], max(centre_mm[2], 0.55 * side_mm))
+        x, forward, upwards = frame_from(centre_mm, up).T
+        rotation, distance_mm = np.array([-x if mirrored else x, -upwards, forward]), float(centre_mm @ forward)
+        own = crop_transform((0, 0), SIZE_PX * distance_mm / side_mm, (SIZE_PX, SIZE_PX))
+        return cls(Crop.through(intrinsics, own, rotation, SIZE_PX, mirrored), distance_mm, side_mm)
+
+    def cut(self, depth_mm: np.ndarray) -> np.ndarray:
+        """(96, 96, 1) uint8, from 0 at the front of the cube to 254 at its back."""
+        across = (np.arange(SIZE_PX, dtype=np.float32) - (SIZE_PX - 1) / 2) / np.float32(self.crop.intrinsics[0, 0])
+        x, y, z = self.crop.crop_from_camera[:, 2].tolist()
+        z_of_ray = np.maximum(x * across + (y * across[:, None] + z), np.float32(1e-3))
+        planar_mm = cut_labels(depth_mm, self.crop)
+        codes = (planar_mm / z_of_ray - self.distance_mm) * (254 / self.side_mm) + 127.5
+        return np.where((planar_mm > 0) & (codes > 0) & (codes < EMPTY), codes, EMPTY).astype(np.uint8)[..., None]
+
+    def from_camera(self, points_mm: np.ndarray) -> np.ndarray:
+        """(N, 3) -> (N, 3)."""
+        turned = points_mm @ self.crop.crop_from_camera.T
+        z = np.maximum(turned[:, 2:], 1)
+        return np.hstack([turned[:, :2] * self.distance_mm / z, z - self.distance_mm]) * (2 / self.side_mm)
+
+    def to_camera(self, points: np.ndarray) -> np.ndarray:
+        scaled = points * (self.side_mm / 2)
+        z = np.maximum(scaled[:, 2:] + self.distance_mm, 1)
+        return np.hstack([scaled[:, :2] * z / self.distance_mm, z]) @ self.crop.crop_from_camera
+
+
+def centre_of(joints_mm: np.ndarray) -> np.ndarray:
+    """(3,) between the joints' mean, which is steady, and the middle of their box, which leaves most room."""
+    return (2 * joints_mm.mean(0) + joints_mm.min(0) + joints_mm.max(0)) / 4

@@ -1,0 +1,1 @@
+"""Pose from depth by graph reasoning (Song and Kang, 2021)."""

@@ -1,0 +1,71 @@
+"""`train graph`."""
+
+from dataclasses import replace
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+
+from ...hand.joint_sets import joint_set_named
+from ...media.cubes import EMPTY, SIZE_PX
+from ...media.draw import coloured_depth, draw_skeleton, grid
+from ..export import export_onnx
+from ..loop import Options, Recipe, Trained, train
+from ..sources import Sources
+from ..task import Objective, named
+from . import fast, paper
+from .cubes import DepthCubes
+from .network import VARIANTS, Exported
+
+PRESETS: dict[str, ModuleType] = {"fast": fast, "paper": paper}
+_REVIEWED, _SHOWN = 512, 40
+
+
+def train_graph(
+    sources: Sources,
+    out: Path | str,
+    options: Options = Options(),  # noqa: B008
+    preset: str = "fast",
+    variant: str = "six-both",
+) -> Trained:
+    module, _ = named("preset", preset, PRESETS), named("variant", variant, VARIANTS)
+    sources = replace(sources, where={"hands": (1, 2), **(sources.where or {})})
+    joint_set = sources.joint_set("graph", ("depth.png", "intrinsics", "joints_3d_mm"))
+    # The public depth sets each show one side only.
+    sided = preset == "fast" and joint_set.name == "hand21"
+    settings = {"model": "graph", "preset": preset, "variant": variant, "joint_set": joint_set.name, "sided": sided}
+    settings |= sources.described()
+    recipe = Recipe(lambda _: _Task(sources, settings), settings, module.steps(sources.size()), module.BATCH_SIZE)
+    return train(recipe, out, options)
+
+
+class _Task:
+    def __init__(self, sources: Sources, settings: dict[str, Any]) -> None:
+        self._settings, self._preset = settings, PRESETS[settings["preset"]]
+        self._joint_set = joint_set_named(settings["joint_set"])
+        cubes = DepthCubes(self._joint_set, sided=settings["sided"], **self._preset.CUBES)
+        self.data = sources.training(cubes)
+        self._reviewed, self._is_held_out = sources.held_out(replace(cubes, rough_share=0, empty_share=0), _REVIEWED)
+        self.model = self._preset.Network(self._joint_set, VARIANTS[settings["variant"]])
+
+    def objectives(self) -> list[Objective]:
+        return [self._preset.objective(self.model)]
+
+    def review(self) -> tuple[dict[str, float], np.ndarray]:
+        """The cubes are placed by the labels. `evaluate` has to find them."""
+        batch, device = self._reviewed, next(self.model.parameters()).device
+        joints = torch.cat([self.model(images.to(device))["joints"].cpu() for images in batch["image"].split(64)])
+        tiles = []
+        for codes, own in zip(batch["image"][:_SHOWN, ..., 0].numpy(), joints.numpy(), strict=False):
+            tile = coloured_depth((codes + np.uint16(1)) * (codes != EMPTY))
+            tiles.append(cv2.resize(tile, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST))
+            draw_skeleton(tiles[-1], (own[:, :2] + 1) * SIZE_PX - 0.5, joint_set=self._joint_set)
+        error_mm = (joints - batch["joints"]).norm(dim=2).mean().item() * self._joint_set.cube_mm / 2
+        return {"error_mm": error_mm} if self._is_held_out else {}, grid(tiles, 8)
+
+    def export(self, path: Path) -> None:
+        model, example = Exported(self.model, self._settings["sided"]), torch.zeros(2, SIZE_PX, SIZE_PX, 1).byte()
+        export_onnx(model, example, model.names, self._settings, path)
