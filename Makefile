@@ -5,7 +5,7 @@ PYTHON ?= $(shell for p in python3 python3.13 python3.11; do \
 BIN := .venv/bin
 PACKAGES := hand media blender_assets gan shards pipeline tracker train cli
 
-.PHONY: setup system demo test lint benchmarks
+.PHONY: setup system s3-server demo test lint benchmarks
 
 setup: system .venv/installed
 
@@ -16,6 +16,11 @@ system:
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable '.[dev]'
 	touch $@
+
+# For the tests of s3://, which skip without it.
+s3-server: setup
+	test -x .venv/seaweedfs/bin/weed || "$$(command -v micromamba || command -v mamba || command -v conda)" \
+		create --quiet --yes --prefix "$$PWD/.venv/seaweedfs" --override-channels --channel conda-forge seaweedfs
 
 demo: setup
 	$(BIN)/handforge generate demo/dataset --samples 500
@@ -45,10 +50,8 @@ lint: setup
 	$(BIN)/handforge render .peers/data/renders --config recipes/renders.toml --translator none
 	$(BIN)/handforge cutout "$$HANDFORGE_DATA/real_hands" .peers/data/photos
 	$(BIN)/handforge cutout "$$HANDFORGE_DATA/videos/open_close.mp4" .peers/data/video
+	$(BIN)/handforge train gan $(addprefix .peers/data/,renders photos video) --no-geometric-loss --out .peers/data/plain-cyclegan
 	touch $@
 
 benchmarks: setup .peers/blenderproc/installed .peers/mediapipe/installed .peers/data/made
-	for name in speed agreement judge retarget poses loader accuracy tracking; do \
-		$(BIN)/python benchmarks/$$name.py || exit; done
-	$(BIN)/python benchmarks/translation.py $(addprefix .peers/data/,renders photos video)
-	$(BIN)/python benchmarks/ablation.py .peers/data/renders .peers/data/ablation
+	$(BIN)/python benchmarks/run.py

@@ -1,8 +1,8 @@
 """Figure 7a of the paper, on real photos: RegNet at an equal budget with each addition in turn, from two seeds.
 
-python benchmarks/ablation.py RENDERS WORK [--steps 800] [--arm N]... [--seed S]...
+python benchmarks/ablation.py [--steps 800]
 
-It resumes what it finds in WORK, so arms and seeds can be shared among machines or cores.
+It goes on from the runs that it finds.
 """
 
 import argparse
@@ -10,7 +10,7 @@ import json
 from pathlib import Path
 
 from accuracy import SETS
-from common import data
+from common import WORK, data, table
 
 from handforge.pipeline.job import translate
 from handforge.train.evaluate import evaluate
@@ -36,25 +36,20 @@ def scores_of(run: Path) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("renders", type=Path)
-    parser.add_argument("work", type=Path)
     parser.add_argument("--steps", type=int, default=800)
-    parser.add_argument("--arm", type=int, action="append", choices=range(len(ARMS)))
-    parser.add_argument("--seed", type=int, action="append")
-    arguments = parser.parse_args()
-    for arm in arguments.arm or range(len(ARMS)):
-        name, kind, colour, proj_layer = ARMS[arm]
-        if not (arguments.work / kind / "index.parquet").exists():
-            options = {"backgrounds": data() / "backgrounds", "translator": "none" if kind == "plain" else "builtin"}
-            translate(arguments.renders, arguments.work / kind, progress=False, **options)
-        for seed in arguments.seed or (0, 1):
-            run = arguments.work / f"arm-{arm}-seed-{seed}"
-            if not (saved := run / "scores.json").exists():
-                training = Options(arguments.steps, batch_size=48, seed=seed, progress=False)
-                train_regnet(Sources([arguments.work / kind]), run, training, proj_layer=proj_layer, colour=colour)
-                saved.write_text(json.dumps(scores_of(run)))
-            shown = ", ".join(f"{key} {value:.3g}" for key, value in json.loads(saved.read_text()).items())
-            print(f"{name}, seed {seed}: {shown}", flush=True)
+    steps, rows = parser.parse_args().steps, []
+    for arm, (name, kind, colour, proj_layer) in enumerate(ARMS):
+        options = {"backgrounds": data() / "backgrounds", "translator": "none" if kind == "plain" else "builtin"}
+        translate(WORK / "renders", WORK / kind, progress=False, **options)
+        scores = []
+        for seed in (0, 1):
+            if not (saved := WORK / f"arm-{arm}-seed-{seed}-steps-{steps}/scores.json").exists():
+                training = Options(steps, batch_size=48, seed=seed, progress=False)
+                train_regnet(Sources([WORK / kind]), saved.parent, training, proj_layer=proj_layer, colour=colour)
+                saved.write_text(json.dumps(scores_of(saved.parent)))
+            scores.append(json.loads(saved.read_text()))
+        rows.append((name, *(", ".join(f"{own[key]:#.3g}" for own in scores) for key in scores[0])))
+    table(("", *scores[0]), rows)
 
 
 if __name__ == "__main__":

@@ -5,27 +5,29 @@ python benchmarks/accuracy.py [MODEL]
 
 import sys
 import time
+from collections import defaultdict
 
 import numpy as np
-from common import data, machine, mediapipe, pin_to_one_core
+from common import data, mediapipe, pin_to_one_core, table
 
 from handforge.tracker.predict import Predictor
 from handforge.train.evaluate import evaluate
 from handforge.train.truth import read_truth
 
 SETS = ("desk", "pinch", "gestures", "flat_hands")
+LABELLED_BY_MEDIAPIPE = SETS[2:]
 
 
 def main() -> None:
     pin_to_one_core()
-    print(machine())
-    predictor = Predictor(sys.argv[1] if sys.argv[1:] else None)
+    predictor, cells, seconds = Predictor(sys.argv[1] if sys.argv[1:] else None), defaultdict(list), defaultdict(list)
     for name in SETS:
         pictures = read_truth(data() / "eval" / name)
         started = time.perf_counter()
         ours = predictor.results(pictures)
-        ours_s = (time.perf_counter() - started) / len(ours)
+        seconds["handforge"].append((time.perf_counter() - started) / len(ours))
         peer = mediapipe([picture.read() for picture in pictures])
+        seconds["MediaPipe"].append(peer.seconds.mean())
         theirs = [
             {
                 "image_id": pictures[n].id,
@@ -34,10 +36,13 @@ def main() -> None:
             }
             for n in np.flatnonzero(peer.found)
         ]
-        for who, results, seconds in (("handforge", ours, ours_s), ("MediaPipe", theirs, peer.seconds.mean())):
+        for who, results in (("handforge", ours), ("MediaPipe", theirs)):
             scores = evaluate(pictures, results=results).scores()
-            shown = "".join(f", {key} {scores[key]:.2f}" for key in ("error_percent", "pa_mm") if key in scores)
-            print(f"{name}, {who}: {scores['found']} of {scores['hands']} hands{shown}, {1000 * seconds:.1f} ms each")
+            own = [f"{scores[key]:.2f}" for key in ("error_percent", "pa_mm") if key in scores]
+            own[0] += f" ({scores['found']} of {scores['hands']})" * (scores["found"] < scores["hands"])
+            cells[who] += [""] if who == "MediaPipe" and name in LABELLED_BY_MEDIAPIPE else own
+    rows = [(who, *cells[who], f"{1000 * np.mean(seconds[who]):.0f}") for who in cells]
+    table(("", "desk", "desk PA", *SETS[1:], "ms a photo, one core"), rows)
 
 
 if __name__ == "__main__":

@@ -5,12 +5,11 @@ python benchmarks/agreement.py [--scenes 50] [--samples 512] [--seed 0] [--sheet
 
 import argparse
 import os
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
-from common import machine, scenes
+from common import scenes, table
 
 from handforge.blender_assets.engines.blender import Blender, EngineSettings
 from handforge.blender_assets.scene import Frame, Scene
@@ -44,15 +43,14 @@ def compare(ours: Frame, reference: Frame) -> dict[str, float]:
     }
 
 
-def report(all_scenes: list[Scene], ours: list[Frame], references: list[Frame], sheet: Path | None) -> None:
+def report(ours: list[Frame], references: list[Frame], sheet: Path | None) -> None:
     rows = list(map(compare, ours, references))
-    for name in rows[0]:
-        values = [row[name] for row in rows]
-        print(f"{name:30} mean {np.mean(values):8.4f}   from {min(values):.4f} to {max(values):.4f}")
-    decibels, by_light = [row["hand pixels, dB"] for row in rows], defaultdict(list)
-    for scene, value in zip(all_scenes, decibels, strict=True):
-        by_light[scene.light.hdri.light_id.partition(".")[0]].append(value)
-    print("dB by light:", ", ".join(f"{name} {np.mean(values):.1f}" for name, values in sorted(by_light.items())))
+    columns = {name: [row[name] for row in rows] for name in rows[0]}
+    table(
+        ("", "mean", "lowest", "highest"),
+        [(name, *(f"{f(own):.5g}" for f in (np.mean, min, max))) for name, own in columns.items()],
+    )
+    decibels = columns["hand pixels, dB"]
     if sheet:
         pairs = [(ours[n].rgba[..., :3], references[n].rgba[..., :3]) for n in np.argsort(decibels)[:12]]
         errors = [np.clip(128 + 4 * (a.astype(int) - b), 0, 255).astype(np.uint8) for a, b in pairs]
@@ -69,8 +67,7 @@ def main() -> None:
     parser.add_argument("--sheet", type=Path, help="the worst 12: raster, Cycles, and their difference times 4")
     arguments = parser.parse_args()
     all_scenes = scenes(arguments.scenes, seed=arguments.seed)
-    print(machine())
-    report(all_scenes, render(EngineSettings(), all_scenes), converged(all_scenes, arguments.samples), arguments.sheet)
+    report(render(EngineSettings(), all_scenes), converged(all_scenes, arguments.samples), arguments.sheet)
 
 
 if __name__ == "__main__":

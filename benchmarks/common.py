@@ -6,7 +6,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.metadata import version
@@ -23,6 +23,8 @@ from handforge.pipeline.scenes import sample_shots
 
 COMMAND = Path(sys.executable).with_name("handforge")
 MEDIAPIPE = Path(os.environ.get("MEDIAPIPE_PYTHON", ".peers/mediapipe/bin/python"))
+# Datasets and runs that take long to make are kept here.
+WORK = Path(os.environ.get("BENCHMARK_WORK", ".peers/data"))
 
 
 @dataclass(frozen=True)
@@ -52,11 +54,17 @@ def measured(*arguments: object, command: object = COMMAND) -> tuple[float, floa
     job = psutil.Popen([command, *map(str, arguments)], stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
     while True:
         with suppress(psutil.TimeoutExpired):
-            if status := job.wait(min(0.2 + (time.perf_counter() - started) / 20, 5)):
+            if status := job.wait(min(0.2 + (time.perf_counter() - started) / 10, 5)):
                 raise SystemExit(f"{arguments[0]} ended with status {status}")
             return time.perf_counter() - started, peak / 2**20
         with suppress(psutil.Error):
             peak = max(peak, sum(own.memory_full_info().pss for own in (job, *job.children(recursive=True))))
+
+
+def table(titles: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Print Markdown, which run.py puts into the docs."""
+    lines = ["| " + " | ".join(map(str, row)) + " |" for row in (titles, *rows)]
+    print(lines[0], "|" + "---|" * len(titles), *lines[1:], sep="\n", end="\n\n")
 
 
 def data() -> Path:
@@ -86,4 +94,5 @@ def machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     processor = next(line.partition(": ")[2] for line in lines if line.startswith("model name"))
     cores = len(os.sched_getaffinity(0))
-    return f"{processor}, {cores} cores, Python {platform.python_version()}, bpy {version('bpy')}"
+    versions = ", ".join(f"{name} {version(name)}" for name in ("handforge", "bpy", "onnxruntime", "torch", "ray"))
+    return f"{processor}, {cores} cores; Python {platform.python_version()}, {versions}"

@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from common import mediapipe, real_inputs
+from common import mediapipe, real_inputs, table
 
 from handforge.hand.geometry import unit
 from handforge.hand.skeleton import JOINT_NAMES
@@ -30,11 +30,16 @@ def report(samples: list[Sample], found: dict[str, np.ndarray]) -> None:
         difference = 100 * (found[sample.key] - ours) / max(hand["bbox_px"][2:])
         offsets.append(difference @ unit(ours[9] - ours[0]))
         errors.append(np.linalg.norm(difference, axis=1).mean())
-    print(f"found the hand in {len(found) / len(samples):.1%} of {len(samples)} samples")
-    print(f"median distance between its joints and ours: {np.median(errors):.1f}% of the box")
-    medians = np.median(offsets, axis=0)
-    print(f"median signed offset, % of the box: largest {np.abs(medians).max():.2f}")
-    print(", ".join(f"{name} {median:+.1f}" for name, median in zip(JOINT_NAMES, medians, strict=True)))
+    medians = np.abs(np.median(offsets, axis=0))
+    rows = [
+        ("samples in which it finds the hand", f"{len(found) / len(samples):.1%} of {len(samples):,}"),
+        ("median distance from its joints to ours", f"{np.median(errors):.1f}% of the joints' box"),
+        (
+            "largest median signed offset of a joint, along the hand",
+            f"{medians.max():.1f}%, at `{JOINT_NAMES[medians.argmax()]}`",
+        ),
+    ]
+    table(("", ""), rows)
 
 
 def main() -> None:

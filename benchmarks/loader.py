@@ -15,7 +15,7 @@ from typing import Any
 
 import torch
 import webdataset
-from common import machine, pin_to_one_core, real_inputs
+from common import pin_to_one_core, real_inputs, table
 from PIL import Image
 from torch.utils.data import DataLoader
 from torchvision import tv_tensors
@@ -68,15 +68,12 @@ def main() -> None:
             generate(root, load_config(samples=2000, **real_inputs()), progress=False)
         pin_to_one_core()
         torch.set_num_threads(1)
-        print(machine())
-        started = time.perf_counter()
-        count = len(ShardDataset(root))
-        print(f"opening {count} samples: {time.perf_counter() - started:.2f} s")
-        for masks in (False, True):
+        rates = {}
+        for name, masks in (("**`ShardDataset` with `HandCrops`**", False), ("the same with part masks", True)):
             data = ShardDataset(root, transform=HandCrops(any_turn_share=1, masks=masks))
-            print(f"handforge{', with masks' * masks}: {rate(DataLoader(data, _BATCH, sampler=data.stream())):.0f}/s")
-        for pictures in ("Pillow", "tensors"):
-            print(f"webdataset and torchvision, on {pictures}: {rate(stock(root, pictures)):.0f}/s")
+            rates[name] = rate(DataLoader(data, _BATCH, sampler=data.stream()))
+        rates |= {f"the peer, on {pictures}": rate(stock(root, pictures)) for pictures in ("Pillow", "tensors")}
+        table(("", "crops/s"), [(name, f"{own:,.0f}") for name, own in rates.items()])
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from common import machine, real_inputs
+from common import real_inputs, table
 
 from handforge.blender_assets.contact import untangle
 from handforge.blender_assets.grasps import draw_grasp
@@ -46,8 +46,7 @@ def nearest_deg(wanted: np.ndarray, drawn: np.ndarray) -> np.ndarray:
 
 def coverage(joints_mm: np.ndarray, sources: np.ndarray, rng: np.random.Generator) -> None:
     """Drawn poses are untangled, as they are for rendering. Bones are compared in the hand frame, all 20 alike."""
-    print(f"Mean bone angle to the nearest of {DRAWN:,} poses from a prior fitted without the source; median, degrees")
-    print(f"{'':34}{'as recorded':>12}{'retargeted':>12}{'our skeleton at best':>22}")
+    rows = []
     for source in np.unique(sources):
         prior = fit_prior(joints_mm[sources != source], sources[sources != source])
         drawn = directions(np.array([untangle(np.zeros(SHAPE_SIZE), prior.draw(rng)) for _ in range(DRAWN)]))
@@ -56,7 +55,8 @@ def coverage(joints_mm: np.ndarray, sources: np.ndarray, rng: np.random.Generato
         recorded, fitted = unit(bones(held_mm)) @ poses.rotation, directions(poses.angles_rad)
         floor = np.degrees(np.arccos(np.clip((recorded * fitted).sum(-1), -1, 1))).mean(1)
         medians = [np.median(nearest_deg(wanted, drawn)) for wanted in (recorded, fitted)]
-        print(f"{source:34}{medians[0]:12.1f}{medians[1]:12.1f}{np.median(floor):22.1f}")
+        rows.append((source.removeprefix("motion_"), *(f"{own:.1f}°" for own in (*medians, np.median(floor)))))
+    table(("source left out", "to the recorded bones", "to the retargeted pose", "the skeleton's own best fit"), rows)
 
 
 def timed(function: Callable[..., Any], *columns: Any) -> tuple[list[Any], str]:
@@ -66,7 +66,7 @@ def timed(function: Callable[..., Any], *columns: Any) -> tuple[list[Any], str]:
         start = time.thread_time()
         results.append(function(*arguments))
         times_ms.append(1000 * (time.thread_time() - start))
-    return results, f"{np.mean(times_ms):.2f} ms a call, 99% within {np.percentile(times_ms, 99):.2f} ms"
+    return results, f"{np.mean(times_ms):.2f} ms"
 
 
 def posed_mm(shape: np.ndarray, angles_rad: np.ndarray, rng: np.random.Generator) -> np.ndarray:
@@ -74,63 +74,57 @@ def posed_mm(shape: np.ndarray, angles_rad: np.ndarray, rng: np.random.Generator
     return hand_mesh(Hand("right", shape, angles_rad, rng.uniform(*WRIST_LIMITS_RAD.T), np.eye(4))).vertices_mm
 
 
-def report(name: str, depths_mm: list[float]) -> None:
-    share, most = np.mean(np.array(depths_mm) > DEEP_MM), np.percentile(depths_mm, [99, 100])
-    print(f"  {name:26}{share:7.2%} deeper than {DEEP_MM:g} mm, 99% within {most[0]:.1f} mm, deepest {most[1]:.1f} mm")
+def deep(depths_mm: Any) -> tuple[str, str]:
+    return f"{np.mean(np.array(depths_mm) > DEEP_MM):.2%}", f"{max(depths_mm):.1f}"
 
 
-def contact(name: str, shapes: np.ndarray, poses_rad: list[np.ndarray], rng: np.random.Generator) -> None:
+def contact(
+    name: str, shapes: np.ndarray, poses_rad: list[np.ndarray], rng: np.random.Generator
+) -> list[tuple[str, ...]]:
     untangled, speed = timed(untangle, shapes, poses_rad)
-    moved = np.degrees(np.abs(np.subtract(untangled, poses_rad)).mean(1))
-    print(f"{name}: untangle takes {speed}, and turns a joint by {moved.mean():.1f} degrees on average")
-    for stage, poses in (("before", poses_rad), ("after", untangled)):
-        report(stage, [self_depth_mm(posed_mm(shape, pose, rng)) for shape, pose in zip(shapes, poses, strict=True)])
+    rows = []
+    for stage, poses, took in (("before `untangle`", poses_rad, ""), ("after", untangled, speed)):
+        depths_mm = [self_depth_mm(posed_mm(shape, pose, rng)) for shape, pose in zip(shapes, poses, strict=True)]
+        rows.append((f"{name}, {stage}", *deep(depths_mm), took, ""))
+    return rows
 
 
-def grasps(shapes: np.ndarray, objects: list[UserObject], rng: np.random.Generator) -> None:
+def grasps(shapes: np.ndarray, objects: list[UserObject], rng: np.random.Generator) -> list[tuple[str, ...]]:
     drawn, speed = timed(lambda shape: draw_grasp(rng, shape, objects), shapes)
     rows = []
     for shape, grasp in zip(shapes, drawn, strict=True):
         hand_mm = posed_mm(shape, grasp.angles_rad, rng)
         thing = transform(grasp.hand_from_object, grasp.prop.vertices_mm), grasp.prop.triangles
         rows.append([self_depth_mm(hand_mm), object_depth_mm(hand_mm, *thing), *finger_gaps_mm(hand_mm, *thing)])
-    table, kinds = np.array(rows), np.array([grasp.prop.kind for grasp in drawn])
-    print(f"grasps: draw_grasp takes {speed}")
-    report("hand with itself", table[:, 0].tolist())
-    report("hand with object", table[:, 1].tolist())
-    report("either", table[:, :2].max(1).tolist())
-    touching = table[:, 2:] < TOUCH_MM
-    shares = ", ".join(f"{n}: {np.mean(touching.sum(1) == n):.1%}" for n in range(6))
-    print(f"  fingers within {TOUCH_MM:g} mm of the object: {shares}; the thumb in {touching[:, 0].mean():.1%}")
-    for kind in np.unique(kinds):
-        own = kinds == kind
-        deep = np.mean(table[own, :2].max(1) > DEEP_MM)
-        print(f"  {kind:26}{own.sum():5} grasps, {touching[own].sum(1).mean():.1f} fingers touch, {deep:.1%} too deep")
+    touching = np.array(rows)[:, 2:] < TOUCH_MM
+    held = f"{np.mean(touching[:, 0] & touching[:, 1:].any(1)):.0%}"
+    return [("grasps, with the hand itself or the object", *deep(np.array(rows)[:, :2].max(1)), speed, held)]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["coverage", "contact", "grasps"])
-    parser.add_argument("--samples", type=int, default=2000)
+    parser.add_argument("--samples", type=int, default=1500)
     parser.add_argument("--objects", type=Path, help="also grasp the meshes in this folder")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
     rng = np.random.default_rng(arguments.seed)
     shapes = np.clip(rng.standard_normal((arguments.samples, SHAPE_SIZE)), -2.5, 2.5)
-    print(machine())
+    rows = []
     recorded = dict(np.load(real_inputs()["motion"])) if real_inputs() else None
     if recorded is None:
         print("$HANDFORGE_DATA is not set, so whatever needs recorded poses is left out")
     if "coverage" in arguments.parts and recorded:
         coverage(recorded["joints_mm"], recorded["source"], rng)
     if "contact" in arguments.parts:
-        contact("prior", shapes, [builtin_prior().draw(rng) for _ in shapes], rng)
+        rows += contact("prior", shapes, [builtin_prior().draw(rng) for _ in shapes], rng)
     if "contact" in arguments.parts and recorded:
         frames_mm = rng.choice(recorded["joints_mm"], len(shapes))
         fits = [retarget(mm[None], Skeleton.of("right", shape)) for mm, shape in zip(frames_mm, shapes, strict=True)]
-        contact("recorded", shapes, [fit.angles_rad[0] for fit in fits], rng)
+        rows += contact("recorded", shapes, [fit.angles_rad[0] for fit in fits], rng)
     if "grasps" in arguments.parts:
-        grasps(shapes, load_objects(arguments.objects) if arguments.objects else [], rng)
+        rows += grasps(shapes, load_objects(arguments.objects) if arguments.objects else [], rng)
+    table(("poses", f"deeper than {DEEP_MM:g} mm", "deepest, mm", "time for one", "thumb and a finger touch"), rows)
 
 
 if __name__ == "__main__":

@@ -14,7 +14,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from common import machine, real_inputs
+from common import real_inputs
 
 from handforge.hand.geometry import angle_between_deg
 from handforge.hand.kinematics import pose_joints
@@ -75,7 +75,6 @@ def main() -> None:
     arguments = parser.parse_args()
     poses = real_inputs().get("motion") or sys.exit("HANDFORGE_DATA must name the folder of public data sets")
     os.sched_setaffinity(0, {max(os.sched_getaffinity(0))})
-    print(machine(), end="\n\n")
     with np.load(poses) as file:
         joints_mm, sources = file["joints_mm"], file["source"]
     fitting(joints_mm, sources)

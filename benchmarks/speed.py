@@ -1,6 +1,6 @@
 """`handforge generate` beside BlenderProc, in one run, on all cores.
 
-python benchmarks/speed.py [--peer .peers/blenderproc/bin/python] [--samples 3000]
+python benchmarks/speed.py [--peer .peers/blenderproc/bin/python] [--samples 2000]
 """
 
 import argparse
@@ -14,7 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import psutil
-from common import COMMAND, machine, real_inputs, scenes
+from common import COMMAND, real_inputs, scenes, table
 
 from handforge.blender_assets.hand_mesh import hand_mesh
 from handforge.blender_assets.hdris import bundled_panoramas
@@ -52,7 +52,7 @@ def generate(samples: int, *options: str, environment: dict[str, str] | None = N
                 return Run(samples, time.perf_counter() - started, peak / 2**20)
             with suppress(psutil.Error):
                 for worker in job.children(recursive=True):
-                    if worker.name().startswith("ray::ShardMaker"):
+                    if worker.name().startswith("ray::Worker"):
                         peak = max(peak, sum(p.memory_info().rss for p in (worker, *worker.children())))
 
 
@@ -81,32 +81,35 @@ def blenderproc_rates(python: Path, frames: int) -> dict[str, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path, default=Path(".peers/blenderproc/bin/python"))
-    parser.add_argument("--samples", type=int, default=3000, help="of the main run; another has ten times as many")
+    parser.add_argument("--samples", type=int, default=2000, help="of the main run; another has ten times as many")
     arguments = parser.parse_args()
-    print(machine(), "; real inputs" if real_inputs() else "; built-in inputs", sep="")
-
     rates = blenderproc_rates(arguments.peer, 40)
     baseline = max(rates.values())
-    print("BlenderProc, images/s:", ", ".join(f"{rate:.2f} as {way}" for way, rate in rates.items()))
+    rows = [(f"BlenderProc 2.8 as {way}", "", "", f"{rate:.2f}", "", "") for way, rate in rates.items()]
+
+    def add(name: str, smaller: Run, larger: Run) -> None:
+        for run in (smaller, larger):
+            whole = run.samples / run.seconds
+            rows.append(
+                (
+                    name,
+                    f"{run.samples:,}",
+                    f"{run.seconds:.1f}",
+                    f"{whole:.1f}",
+                    f"{whole / baseline:.1f}",
+                    f"{run.worker_mb:.0f}",
+                )
+            )
+        rate = larger.sustained(smaller)
+        rows.append((f"**{name}, sustained**", "", "", f"**{rate:.1f}**", f"**{rate / baseline:.1f}**", ""))
 
     with tempfile.TemporaryDirectory() as cache:
         cold = generate(100, environment={"NUMBA_CACHE_DIR": cache, "MESA_SHADER_CACHE_DIR": cache})
+    rows.append(("raster, with no kernel or shader compiled yet", "100", f"{cold.seconds:.1f}", "", "", ""))
     generate(1)
-    print(f"100 samples: {generate(100).seconds:.1f} s; with nothing compiled yet, {cold.seconds:.1f} s")
-
-    def show(name: str, smaller: Run, larger: Run) -> None:
-        for run in (smaller, larger):
-            whole = run.samples / run.seconds
-            print(
-                f"{name}, {run.samples} samples: {run.seconds:.1f} s, {whole:.1f}/s with start-up "
-                f"({whole / baseline:.1f}x), {run.worker_mb:.0f} MB a worker"
-            )
-        print(f"{name}, sustained: {larger.sustained(smaller):.1f}/s ({larger.sustained(smaller) / baseline:.1f}x)")
-
-    show("raster", generate(arguments.samples), generate(10 * arguments.samples))
-    plain = ("--translator", "none")
-    show("raster, untranslated", generate(500, *plain), generate(arguments.samples, *plain))
-    show("cycles", *(generate(count * len(CORES), "--engine", "cycles") for count in (25, 250)))
+    add("raster", generate(arguments.samples), generate(10 * arguments.samples))
+    add("Cycles", *(generate(count * len(CORES), "--engine", "cycles") for count in (25, 250)))
+    table(("", "samples", "seconds", "samples/s", "times BlenderProc", "MB a worker"), rows)
 
 
 if __name__ == "__main__":

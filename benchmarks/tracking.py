@@ -1,24 +1,23 @@
 """The tracker beside MediaPipe, on the same frames and one core.
 
-python benchmarks/tracking.py [speed] [desk] [steadiness] [stereo] [backgrounds] [command] [hour] [--device cuda]
+python benchmarks/tracking.py [speed] [egocentric] [desk] [steadiness] [stereo] [hour] [--device cuda]
 """
 
 import argparse
 import json
-import subprocess
 import tempfile
 import time
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from subprocess import DEVNULL, PIPE
+from subprocess import DEVNULL
 from typing import Any
 
 import av
 import cv2
 import numpy as np
 import psutil
-from common import COMMAND, Answers, data, machine, mediapipe, pin_to_one_core
+from common import COMMAND, Answers, data, mediapipe, pin_to_one_core, table
 
 from handforge.hand.camera import bounding_box
 from handforge.hand.skeleton import Skeleton, bones, hand_length
@@ -28,8 +27,10 @@ from handforge.media.video import read_frames, writing_video
 from handforge.tracker import Tracker, update_together
 from handforge.tracker.predict import Predictor
 from handforge.train import metrics
+from handforge.train.truth import read_truth
 
 FPS = 30
+WHO = ("handforge", "MediaPipe")
 DEVICE = {"device": "cpu"}
 
 
@@ -37,12 +38,14 @@ def video(name: str, count: int | None = None) -> list[np.ndarray]:
     return [frame.rgb for frame in islice(read_frames(data() / "videos" / f"{name}.mp4"), count)]
 
 
-def handforge(frames: Sequence[np.ndarray], max_hands: int = 1, **options: Any) -> Answers:
+def handforge(frames: Sequence[np.ndarray], max_hands: int = 1, stills: bool = False, **options: Any) -> Answers:
     tracker = Tracker(max_hands, **DEVICE, **options)
     answers = Answers(
         np.full((len(frames), 21, 2), np.nan), np.full((len(frames), 21, 3), np.nan), np.zeros(len(frames))
     )
     for number, frame in enumerate(frames):
+        if stills:
+            tracker.reset()
         started = time.perf_counter()
         hands = tracker.update(frame, number / FPS)
         answers.seconds[number] = time.perf_counter() - started
@@ -56,32 +59,47 @@ def both(frames: Sequence[np.ndarray], max_hands: int = 1, **options: Any) -> di
 
 
 def speed() -> None:
-    frames = video("open_close")
+    frames, rows = video("open_close"), []
     rooms = [
         cv2.resize(read_photo(path), (1280, 720)) for path in sorted((data() / "backgrounds/rooms").iterdir())[:12]
     ]
     for label, some, max_hands in (
-        ("720p, at most one hand", frames, 1),
-        ("720p, room for two", frames, 2),
+        ("**720p, at most one hand**", frames, 1),
+        ("the same with room for a second hand, which is the default", frames, 2),
         ("4K, at most one hand", [cv2.resize(frame, (3840, 2160)) for frame in frames[:60]], 1),
-        ("720p, no hand", [room for room in rooms for _ in range(20)], 2),
+        ("720p, twelve rooms without a hand", [room for room in rooms for _ in range(20)], 2),
     ):
-        for who, answers in both(some, max_hands).items():
-            ms = 1000 * answers.seconds[5:]
-            print(
-                f"{label}, {who}: mean {ms.mean():.2f} ms, median {np.median(ms):.2f}, found {answers.found.mean():.1%}"
-            )
+        rows.append((label, *(f"{1000 * own.seconds[5:].mean():.2f}" for own in both(some, max_hands).values())))
     first = Tracker(1, **DEVICE)
     trackers = [first.another() for _ in range(32)]
     times = []
     for number in range(26):
         update_together(trackers, frames[number :: len(frames) // 34][:32], [number / FPS] * 32)
         times.append(time.perf_counter())
-    print(f"32 videos together: {32 * 20 / (times[-1] - times[-21]):.0f} frames/s")
+    rows.append(("32 videos in one batch", f"{1000 * (times[-1] - times[-21]) / 32 / 20:.2f}", ""))
+    table(("ms a frame", *WHO), rows)
+
+
+def egocentric() -> None:
+    """Hard photos with no box given: each on its own, and all in order as the clips that they were cut from."""
+    pictures, rows = read_truth(data() / "eval/pinch"), []
+    frames, hands = [picture.read() for picture in pictures], [picture.hands[0] for picture in pictures]
+    wanted_px, boxes_px = (
+        np.array([hand.joints_2d_px for hand in hands]),
+        np.array([[hand.box_px[2:].max()] for hand in hands]),
+    )
+    for name, everyone in (
+        ("each photo alone", [handforge(frames, stills=True), mediapipe(frames)]),
+        ("the photos in order, as video", list(both(frames).values())),
+    ):
+        errors = [metrics.distances(own.joints_2d_px, wanted_px) / boxes_px for own in everyone]
+        rows.append((name, *(f"{(own < 0.1).sum() / np.isfinite(wanted_px[..., 0]).sum():.1%}" for own in errors)))
+    table(("fingertips within 10% of the box", *WHO), rows)
 
 
 def desk() -> None:
     mean_mm, fingers = Skeleton.of().joints_mm, np.flatnonzero(np.arange(20) % 4)[3:]
+    rows = []
     for name in ("desk_cam1", "desk_cam2"):
         frames, truth = video(name), dict(np.load(data() / "videos" / f"{name}.npz"))
         wanted_px, wanted_mm, intrinsics = truth["joints_2d_px"], truth["joints_3d_mm"], truth["intrinsics"]
@@ -101,10 +119,9 @@ def desk() -> None:
             aligned, absolute = (
                 metrics.mean(f(got.joints_3d_mm, wanted_mm)) for f in (metrics.aligned_distances, metrics.distances)
             )
-            extra = f", absolute {absolute:.1f} mm with a hand of {length_mm:.0f}" if who == "handforge" else ""
-            print(
-                f"{name}, {who}: found {got.found[labelled].mean():.1%}, error {error:.2%}, PA {aligned:.2f} mm{extra}"
-            )
+            shown = f"{absolute:.1f}" if who == "handforge" else ""
+            rows.append((name, who, f"{got.found[labelled].mean():.1%}", f"{100 * error:.2f}", f"{aligned:.2f}", shown))
+    table(("", "", "frames with a hand", "error, % of box", "PA, mm", "absolute 3D error, mm"), rows)
 
 
 def steadiness() -> None:
@@ -121,24 +138,32 @@ def steadiness() -> None:
         for who, answers in both(frames).items():
             joints_px = answers.joints_2d_px[30:]
             jitter[who].append(np.sqrt(joints_px.var(0).sum(1).mean()) / np.ptp(joints_px[0], axis=0).max())
-    for who, values in jitter.items():
-        print(f"jitter, {who}: mean {np.nanmean(values):.3%} of the box, median {np.nanmedian(values):.3%}")
+    lags = []
     side_px = np.ptp(handforge(stills[:1]).joints_2d_px[0], axis=0).max()
     path_px = 0.6 * side_px * np.sin(2 * np.pi * np.arange(120) / FPS)
     frames = [cv2.warpAffine(stills[0], np.array([[1, 0, x], [0, 1, 0]]), (1280, 720), borderMode=1) for x in path_px]
-    for who, answers in both(frames).items():
+    for answers in both(frames).values():
         terms, found = np.c_[path_px, -np.gradient(path_px) * FPS, np.ones(120)], answers.found
         gain, lag_s, _ = np.linalg.lstsq(terms[found], answers.joints_2d_px[found, :, 0].mean(1), rcond=None)[0]
-        print(f"lag at up to 3.8 boxes a second, {who}: {1000 * lag_s / gain:.1f} ms, found {found.mean():.0%}")
+        lags.append(f"{1000 * lag_s / gain:.1f}")
+    photos = [read_photo(photo.path) for photo in find_photos(data() / "backgrounds")]
+    mistaken = (f"{own.found.mean():.2%}" for own in (handforge(photos, 2, stills=True), mediapipe(photos)))
+    rows = [
+        ("jitter on a still hand, % of the box", *(f"{100 * np.nanmean(own):.2f}" for own in jitter.values())),
+        ("lag at up to 3.8 boxes a second, ms", *lags),
+        (f"background photos in which a hand is reported, of {len(photos):,}", *mistaken),
+    ]
+    table(("", *WHO), rows)
 
 
 def stereo() -> None:
     rig, views = json.loads((data() / "videos/stereo.json").read_text()), []
+    rows = []
     for camera in ("cam0", "cam1"):
         everyone = both(video(f"stereo_{camera}"), 2, intrinsics=rig[camera]["intrinsics"])
         for who, answers in everyone.items():
             runs = np.flatnonzero(np.diff(np.r_[0, answers.found, 0])).reshape(-1, 2) - (0, 1)
-            print(f"{camera}, {who}: a hand in frames {', '.join(f'{first}-{last}' for first, last in runs)}")
+            rows.append((f"frames of {camera} in which {who} has a hand", ", ".join(f"{a}-{b}" for a, b in runs)))
         views.append(everyone["handforge"])
     count = min(len(view.found) for view in views)
     shared = np.flatnonzero(views[0].found[:count] & views[1].found[:count])
@@ -146,29 +171,13 @@ def stereo() -> None:
     turned, second = views[0].joints_3d_mm[shared] @ rotation.T, views[1].joints_3d_mm[shared]
     board_mm = ((second - turned) @ shift).mean() / (shift @ shift)
     apart, relative = metrics.distances(turned + board_mm * shift, second), metrics.relative_distances(turned, second)
-    print(f"in {len(shared)} frames, {second[..., 2].mean():.0f} mm away, with one scale fitted, the views differ")
-    print(f"by {apart.mean():.1f} mm (median {np.median(apart):.1f}); from the knuckle, {relative.mean():.1f}")
-
-
-def backgrounds() -> None:
-    photos, tracker, found = find_photos(data() / "backgrounds"), Tracker(**DEVICE), []
-    pictures = [read_photo(photo.path) for photo in photos]
-    for photo, picture in zip(photos, pictures, strict=True):
-        tracker.reset()
-        found += [photo.path.name] * bool(tracker.update(picture, 0))
-    print(f"a hand in {len(found) / len(photos):.2%} of {len(photos)} photos: {', '.join(found)}")
-    print(f"MediaPipe: {mediapipe(pictures).found.mean():.2%}")
-
-
-def command() -> None:
-    source = data() / "videos/open_close.mp4"
-    with tempfile.TemporaryDirectory() as folder:
-        for extra in ([], ["--overlay", f"{folder}/overlay.mp4"]):
-            started = time.perf_counter()
-            with subprocess.Popen([COMMAND, "track", source, "--out", "-", *extra], stdout=PIPE, stderr=DEVNULL) as job:
-                times = [time.perf_counter() - started for _ in job.stdout or ()]
-            rate = len(times) / (times[-1] - times[0])
-            print(f"track {' '.join(extra[:1])}: first row at {times[0]:.2f} s, then {rate:.0f}/s")
+    rows.append(
+        (
+            f"between the views' joints, at {second[..., 2].mean():.0f} mm",
+            f"{apart.mean():.0f} mm; median {np.median(apart):.0f}",
+        )
+    )
+    table(("", ""), [*rows, ("the same from the middle knuckle", f"{relative.mean():.1f} mm")])
 
 
 def hour() -> None:
@@ -186,24 +195,26 @@ def hour() -> None:
                         packet.stream = stream
                         target.mux(packet)
         job, sizes = (
-            psutil.Popen([COMMAND, "track", whole, "--out", f"{folder}/tracks.parquet", "--max-hands", "1"]),
+            psutil.Popen(
+                [COMMAND, "track", whole, "--out", f"{folder}/tracks.parquet", "--max-hands", "1"], stdout=DEVNULL
+            ),
             [],
         )
         while job.poll() is None:
             sizes.append(job.memory_info().rss >> 20)
             time.sleep(1)
-    print("MB after 10%, 50% and 90% of an hour of video:", [sizes[len(sizes) * tenth // 10] for tenth in (1, 5, 9)])
+    settled = sizes[len(sizes) // 10 : len(sizes) * 9 // 10]
+    table(("of an hour of video at 320 x 180", "least", "most"), [("MB", min(settled), max(settled))])
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (speed, desk, steadiness, stereo, backgrounds, command, hour)}
+    parts = {part.__name__: part for part in (speed, egocentric, desk, steadiness, stereo, hour)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(parts))
     parser.add_argument("--device", default="cpu")
     arguments = parser.parse_args()
     DEVICE["device"] = arguments.device
     pin_to_one_core()
-    print(machine())
     for name in arguments.parts:
         parts[name]()
 

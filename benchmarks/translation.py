@@ -12,7 +12,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 import torch
-from common import mediapipe
+from common import mediapipe, table
 from transformers import Dinov2Model
 
 from handforge.gan.crops import MARGIN, cut_out, hand_alpha
@@ -72,7 +72,7 @@ def on_grey(rgba: np.ndarray) -> np.ndarray:
     return composite(rgba, np.full((*rgba.shape[:2], 3), (170, 180, 190), np.uint8))
 
 
-def translate_all(path: Path, renders: list[Sample]) -> list[np.ndarray]:
+def translate_all(path: Path, renders: list[Sample]) -> tuple[list[np.ndarray], dict[str, str]]:
     """Every sample is translated, whatever its drift."""
     network, images = Network.open(path, "gan"), []
     drifts, ious, changes, lightness = [], [], [], defaultdict(list)
@@ -86,18 +86,21 @@ def translate_all(path: Path, renders: list[Sample]) -> list[np.ndarray]:
         change = lab(images[-1], render.mask > 10) - lab(render.image, render.mask > 10)
         changes.append(np.linalg.norm(change, axis=1).mean())
         lightness[skin_band(render.labels["hands"][0]["skin_tone"])].append(change[:, 0].mean())
-    print(f"{path.name}: silhouette IoU {np.mean(ious):.4f} by threshold, {1 - np.mean(drifts):.4f} by SilNet")
-    print(f"  drift past 0.05: {np.mean(np.array(drifts) > 0.05):.1%}; mean change in Lab {np.mean(changes):.2f}")
-    print("  change in L*:", ", ".join(f"{band} {np.mean(own):+.2f}" for band, own in sorted(lightness.items())))
-    return images
+    return images, {
+        "IoU of the generator's silhouette with its input's, by a threshold on white": f"{np.mean(ious):.3f}",
+        "the same by SilNet, which is 1 less the drift": f"{1 - np.mean(drifts):.3f}",
+        "samples that drift past 0.05": f"{np.mean(np.array(drifts) > 0.05):.1%}",
+        "largest change of L* in a band of skin tone": f"{max(abs(np.mean(own)) for own in lightness.values()):.2f}",
+        "mean change of a hand's pixel in Lab": f"{np.mean(changes):.2f}",
+    }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("renders", type=Path)
     parser.add_argument("cutouts", type=Path, nargs="+")
-    parser.add_argument("--translator", type=Path, action="append")
-    parser.add_argument("--sheet", type=Path, help="of the first translator: before and after, for each skin tone")
+    parser.add_argument("--translator", type=Path, action="append", default=[], help="beside the shipped one")
+    parser.add_argument("--sheet", type=Path, help="of the shipped translator: before and after, for each skin tone")
     parser.add_argument("--samples", type=int, default=400)
     arguments = parser.parse_args()
     bare = (render for render in read_samples(arguments.renders, "val") if not render.labels["objects"])
@@ -110,18 +113,19 @@ def main() -> None:
     distance = kid(features(model, [render_crop(render, render.image) for render in renders]), real_features)
     joints_px = mediapipe([on_grey(render.image) for render in renders]).joints_2d_px
     box_px = np.array([max(render.labels["hands"][0]["bbox_px"][2:]) for render in renders])
-    print(f"{len(renders)} renders, {len(real_features)} real hands; KID {distance:.2f}")
 
     def movement(pictures: list[np.ndarray]) -> str:
         moved = np.linalg.norm(mediapipe(pictures).joints_2d_px - joints_px, axis=2).mean(1) / box_px
-        return f"MediaPipe's joints move by {np.nanmean(moved):.2%} of the box; median {np.nanmedian(moved):.2%}"
+        return f"{100 * np.nanmean(moved):.2f}, {100 * np.nanmedian(moved):.2f}"
 
-    print("by saving as JPEG alone,", movement([decode(encode_jpeg(on_grey(render.image))) for render in renders]))
-    for number, path in enumerate(arguments.translator or [SHIPPED]):
-        images = translate_all(path, renders)
-        print(" ", movement(list(map(on_grey, images))))
+    noise, columns = movement([decode(encode_jpeg(on_grey(render.image))) for render in renders]), {}
+    for number, path in enumerate((SHIPPED, *arguments.translator)):
+        images, own = translate_all(path, renders)
+        own["MediaPipe's joints move, % of the box: mean, median"] = movement(list(map(on_grey, images)))
+        own["the same by only saving the renders as JPEG"] = noise
         after = kid(features(model, list(map(render_crop, renders, images))), real_features)
-        print(f"  KID {after:.2f}, {after / distance - 1:+.1%}")
+        own[f"KID to {len(real_features)} held-out real cut-outs, from {distance:.1f} for the renders"] = f"{after:.1f}"
+        columns["shipped" if path is SHIPPED else path.name] = own
         if arguments.sheet and not number:
             shown = sorted(range(12), key=lambda n: -renders[n].labels["hands"][0]["skin_tone"])
             rows = (shown[:6], shown[6:])
@@ -132,6 +136,7 @@ def main() -> None:
                 for n in row
             ]
             save_picture(grid([white_behind(render_crop(*pair)) for pair in pictures], 6), arguments.sheet)
+    table(("", *columns), [(name, *(column[name] for column in columns.values())) for name in own])
 
 
 if __name__ == "__main__":

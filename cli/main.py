@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 from ..hand.errors import HandforgeError
+from .datasets import add_exchange
 from .evaluate import add_evaluation
 from .jobs import add_jobs
 from .retarget import add_retarget
@@ -92,6 +93,7 @@ def _parser() -> argparse.ArgumentParser:
     for folder in ("--hdris", "--objects"):
         blend.add_argument(folder, type=Path, metavar="DIR", help="as given to generate")
 
+    add_exchange(commands)
     add_train(commands)
     add_evaluation(commands)
     add_tracking(commands)

@@ -2,6 +2,8 @@
 
 import hashlib
 import os
+import secrets
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,6 +29,20 @@ def replacing(path: Path, staging: Path | None = None) -> Iterator[BinaryIO]:
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+@contextmanager
+def new_folder(path: Path) -> Iterator[Path]:
+    """A folder that becomes `path`, which must be new or empty, once the block has ended well."""
+    if path.exists() and (not path.is_dir() or any(path.iterdir())):
+        raise HandforgeError(f"{path} is already there: choose a new folder")
+    staging = path.resolve().with_name(f".{path.resolve().name}.{secrets.token_hex(4)}.part")
+    staging.mkdir(parents=True)
+    try:
+        yield staging
+        staging.replace(path.resolve())
+    finally:
+        shutil.rmtree(staging, ignore_errors=True)
 
 
 def is_clutter(path: Path) -> bool:

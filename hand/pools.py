@@ -2,22 +2,23 @@
 
 import signal
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
-T, R = TypeVar("T"), TypeVar("R")
+T = TypeVar("T")
+R = TypeVar("R")
 # Below this many samples, starting processes takes longer than they save.
 _WORTH_PROCESSES = 1500
 
 
-def in_threads(function: Callable[[T], R], items: Iterable[T], threads: int) -> Iterator[R]:
+def in_threads(function: Callable[[T], R], items: Iterable[T], threads: int) -> Generator[R, None, None]:
     """For waiting on disks and networks. Results come in the order of the items."""
     with ThreadPoolExecutor(threads) as pool:
         yield from _in_order(pool.submit, function, items, threads)
 
 
-def on_all_cores(function: Callable[[T], R], items: Iterable[T], samples: int) -> Iterator[R]:
+def on_all_cores(function: Callable[[T], R], items: Iterable[T], samples: int) -> Generator[R, None, None]:
     """For computing. `samples` says how much work there is in all."""
     # Unlike the standard pools, loky's neither forks a process that has threads nor runs the user's script again.
     import loky
@@ -25,7 +26,9 @@ def on_all_cores(function: Callable[[T], R], items: Iterable[T], samples: int) -
     if samples < _WORTH_PROCESSES or (cores := loky.cpu_count()) == 1:
         yield from in_threads(function, items, 2)
         return
-    pool = loky.ProcessPoolExecutor(cores, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}, initializer=_deafen)
+    pool = loky.ProcessPoolExecutor(
+        cores, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}, initializer=_deafen
+    )
     try:
         yield from _in_order(pool.submit, function, items, 2 * cores)
     finally:

@@ -37,6 +37,8 @@ class Boxed:
     visibility: np.ndarray = field(default_factory=lambda: np.zeros(21, np.uint8))
     side: str | None = None
     skin_tone: float | None = None
+    is_of_keypoints: bool = True  # or else it is a box of some other thing
+    entry: dict[str, Any] = field(default_factory=dict)  # as its file has it
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,7 @@ class Picture:
     intrinsics: np.ndarray | None
     view: str | None
     hands: list[Boxed]
+    entry: dict[str, Any] = field(default_factory=dict)
 
 
 class _Image(BaseModel):
@@ -96,8 +99,10 @@ def validated(kind: type[T], entries: Any, where: str) -> list[T]:
         raise HandforgeError(f"{where}{place}: {first['msg'].lower()}") from error
 
 
-def read_coco(path: Path | str, images: Path | str | None = None, labels: bool = True) -> list[Picture]:
-    """The pictures that have a box. Their names are relative to `images`, or else to the file's folder."""
+def read_coco(
+    path: Path | str, images: Path | str | None = None, labels: bool = True, every_picture: bool = False
+) -> list[Picture]:
+    """The pictures that have a box, or all. Their names are relative to `images`, or else to the file's folder."""
     path = Path(path)
     content = read_json(path)
     if not isinstance(content, dict) or not {"images", "annotations"} <= content.keys():
@@ -116,10 +121,17 @@ def read_coco(path: Path | str, images: Path | str | None = None, labels: bool =
         if box.image_id not in hands:
             raise HandforgeError(f"{path}: annotations[{number}] is of image {box.image_id!r}, which is not listed")
         try:
-            hands[box.image_id].append(_boxed(number, box, label, names.get(box.category_id, [])))
+            hands[box.image_id].append(
+                _boxed(number, box, label, names.get(box.category_id, []), content["annotations"][number])
+            )
         except ValueError as error:
             raise HandforgeError(f"{path}: annotations[{number}] {error}") from error
-    return [_picture(path, image, Path(images or path.parent), hands[image.id]) for image in listed if hands[image.id]]
+    pairs, folder = zip(listed, content["images"], strict=True), Path(images or path.parent)
+    return [
+        _picture(path, image, folder, hands[image.id], entry)
+        for image, entry in pairs
+        if hands[image.id] or every_picture
+    ]
 
 
 def in_our_order(rows: Any, order: tuple[int, ...]) -> np.ndarray:
@@ -132,7 +144,7 @@ def in_our_order(rows: Any, order: tuple[int, ...]) -> np.ndarray:
     return np.where(np.isfinite(joints).all(1, keepdims=True), joints, np.nan)
 
 
-def _boxed(number: int, box: _Box, label: _Labels, names: list[str]) -> Boxed:
+def _boxed(number: int, box: _Box, label: _Labels, names: list[str], entry: dict[str, Any]) -> Boxed:
     order = joint_numbers(names)
     if order is None and len(names) not in (0, 21) and label.keypoints:
         raise ValueError(f"has {len(names)} keypoints whose names are not those of a hand's joints: {', '.join(names)}")
@@ -149,14 +161,16 @@ def _boxed(number: int, box: _Box, label: _Labels, names: list[str]) -> Boxed:
         visibility,
         label.side.lower() if isinstance(label.side, str) else None,
         label.skin_tone if isinstance(label.skin_tone, int | float) else None,
+        bool(names or label.keypoints),
+        entry,
     )
 
 
-def _picture(path: Path, image: _Image, folder: Path, hands: list[Boxed]) -> Picture:
+def _picture(path: Path, image: _Image, folder: Path, hands: list[Boxed], entry: dict[str, Any]) -> Picture:
     where = f"{path}: the intrinsics of image {image.id}"
     intrinsics = None if image.intrinsics is None else checked_intrinsics(image.intrinsics, where)
     read = partial(_read, folder / image.file_name.replace("\\", "/"), image)
-    return Picture(image.id, read, intrinsics, image.view if isinstance(image.view, str) else None, hands)
+    return Picture(image.id, read, intrinsics, image.view if isinstance(image.view, str) else None, hands, entry)
 
 
 def _read(path: Path, image: _Image) -> np.ndarray:

@@ -2,12 +2,15 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
 from ..hand.camera import crop_transform
 from ..hand.crops import Crop
 from ..hand.geometry import frame_from
+from ..hand.joint_sets import JointSet
+from .draw import coloured_depth, draw_skeleton
 from .warp import cut_labels
 
 SIZE_PX = 96
@@ -58,3 +61,11 @@ class Cube:
 def centre_of(joints_mm: np.ndarray) -> np.ndarray:
     """(3,) between the joints' mean, which is steady, and the middle of their box, which leaves most room."""
     return (2 * joints_mm.mean(0) + joints_mm.min(0) + joints_mm.max(0)) / 4
+
+
+def drawn(codes: np.ndarray, joints: np.ndarray, joint_set: JointSet) -> np.ndarray:
+    """What `Cube.cut` gave, at twice its size, with (J, 3) joints in the cube's coordinates."""
+    tile = coloured_depth((codes[..., 0] + np.uint16(1)) * (codes[..., 0] != EMPTY))
+    tile = cv2.resize(tile, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST)
+    draw_skeleton(tile, (joints[:, :2] + 1) * SIZE_PX - 0.5, joint_set=joint_set)
+    return tile

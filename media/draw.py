@@ -23,7 +23,11 @@ _SHIFT = 4  # bits of a pixel that OpenCV draws to
 
 
 def draw_skeleton(
-    image: np.ndarray, joints_2d_px: np.ndarray, visibility: np.ndarray | None = None, thickness: int = 1, joint_set: JointSet = HAND21
+    image: np.ndarray,
+    joints_2d_px: np.ndarray,
+    visibility: np.ndarray | None = None,
+    thickness: int = 1,
+    joint_set: JointSet = HAND21,
 ) -> None:
     """Draw in place. A visible joint is a white dot, a hidden one a black dot, and one without a label is left out."""
     points = _fixed_point(joints_2d_px)

@@ -28,10 +28,14 @@ def read_model(path: Path | str) -> bytes:
     return path.read_bytes()
 
 
+def kind_of(path: Path | str) -> str:
+    return Network(read_model(path), None, str(path)).about["model"]
+
+
 class Network:
     """`kind` is the word after `handforge train` that makes such a model. It runs on one core."""
 
-    def __init__(self, model: bytes, kind: str, name: str, device: str = "cpu") -> None:
+    def __init__(self, model: bytes, kind: str | None, name: str, device: str = "cpu") -> None:
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.log_severity_level = 1, 4
         try:
@@ -40,7 +44,7 @@ class Network:
             found = self.about["model"]
         except Exception as error:  # ONNX Runtime's errors share no other base
             raise HandforgeError(f"{name} is not a model that `handforge train` exported") from error
-        if found != kind:
+        if kind not in (None, found):
             raise HandforgeError(f"{name} was made by `train {found}`, and here one from `train {kind}` is needed")
         self._names = [output.name for output in session.get_outputs()]
         self._run: Callable[[np.ndarray], list[np.ndarray]] = lambda images: session.run(None, {"image": images})

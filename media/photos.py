@@ -26,7 +26,9 @@ class Photo:
     shorter_side_px: int
 
 
-def read_photo(path: Path, shorter_side_px: int | None = None, upright: bool = True, content: bytes | None = None) -> np.ndarray:
+def read_photo(
+    path: Path, shorter_side_px: int | None = None, upright: bool = True, content: bytes | None = None
+) -> np.ndarray:
     """(H, W, 3) uint8, with transparent parts grey. A photo larger than `shorter_side_px` is shrunk to it."""
     try:
         with Image.open(path if content is None else io.BytesIO(content), formats=_FORMATS) as opened:
@@ -39,6 +41,24 @@ def read_photo(path: Path, shorter_side_px: int | None = None, upright: bool = T
         width, height = (round(side * shorter_side_px / min(image.size)) for side in image.size)
         image = image.resize((width, height), Image.Resampling.BILINEAR, reducing_gap=2)
     return np.asarray(image)
+
+
+def read_pixels(path: Path) -> np.ndarray:
+    """A mask or depth frame, with its values as they are stored."""
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            pixels = np.asarray(image)
+            return pixels.astype(np.uint16) if image.mode.startswith("I;16") else pixels
+    except _FAULTS as error:
+        raise _unreadable(path, error) from error
+
+
+def is_16_bit(path: Path) -> bool:
+    try:
+        with Image.open(path, formats=_FORMATS) as image:
+            return image.mode.startswith("I;16")
+    except _FAULTS as error:
+        raise _unreadable(path, error) from error
 
 
 def photo_bytes(photo: Photo) -> bytes:

@@ -81,7 +81,9 @@ def draw_view(rng: np.random.Generator, config: Config) -> View:
 def shows_hand(rng: np.random.Generator, config: Config, arm: Arm, towards_camera: np.ndarray) -> bool:
     """People mostly turn the palm or the back of the hand to a camera, and seldom look along their own fingers."""
     _, along_fingers, out_of_palm = unit(towards_camera) @ arm.world_from_hand[:3, :3]
-    return rng.random() < (config.camera.edge_on + 1.2 * out_of_palm**2) * np.interp(along_fingers, [-0.9, -0.5], [0.2, 1])
+    return rng.random() < (config.camera.edge_on + 1.2 * out_of_palm**2) * np.interp(
+        along_fingers, [-0.9, -0.5], [0.2, 1]
+    )
 
 
 def draw_operator(rng: np.random.Generator, config: Config, view: View, arm: Arm) -> Operator:

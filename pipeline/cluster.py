@@ -35,7 +35,8 @@ class Cluster:
             raise HandforgeError(
                 f"{'the cluster' if self.is_joined else 'this machine'} has {have.get('CPU', 0):g} CPUs and "
                 f"{have.get('GPU', 0):g} GPUs, which is room for {room} workers of {each}, not {workers or 1}"
-                + ". Without --workers, a job uses what is there and whatever joins later" * bool(room and self.is_joined)
+                + ". Without --workers, a job uses what is there and whatever joins later"
+                * bool(room and self.is_joined)
             )
 
     def run(self, function: Any, *arguments: Any) -> Any:

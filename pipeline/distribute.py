@@ -127,7 +127,10 @@ class Crew:
         for member in self._members.values():
             if member.shard:
                 self._idle_since = now
-                if self._slowest_s and now - member.since > _HUNG_AFTER_S + _HUNG_FACTOR * self._slowest_s * member.shard.count:
+                if (
+                    self._slowest_s
+                    and now - member.since > _HUNG_AFTER_S + _HUNG_FACTOR * self._slowest_s * member.shard.count
+                ):
                     self._ray.kill(member.actor)
         if now - self._idle_since > PATIENCE_S:
             log.warning("no worker is at work: waiting for free CPUs, or for nodes to join")
@@ -137,7 +140,9 @@ class Crew:
         while len(self._members) < wanted:
             member = _Member(self._actor_class.remote(), self._free_core(wanted))
             settings, submit = replace(job.settings, core=member.core), next(self._submits, None)
-            answer = member.actor.start.remote(self._versions, self._work, settings, submit, job.out, job.renders, self._relay)
+            answer = member.actor.start.remote(
+                self._versions, self._work, settings, submit, job.out, job.renders, self._relay
+            )
             self._members[answer] = member
 
     def _free_core(self, workers: int) -> int | None:
@@ -153,4 +158,6 @@ class Crew:
         if not translator or self._cluster.is_joined or self._cluster.gpus_per_worker:
             return []
         have = self._ray.cluster_resources()
-        return start_translators(self._ray, translator.model, min(int(have.get("GPU", 0)), math.ceil(have["CPU"] / _WORKERS_A_GPU)))
+        return start_translators(
+            self._ray, translator.model, min(int(have.get("GPU", 0)), math.ceil(have["CPU"] / _WORKERS_A_GPU))
+        )

@@ -34,7 +34,13 @@ class Finishing:
     `submit` hands crops to a translator elsewhere, which then works on one batch while the next is rendered.
     """
 
-    def __init__(self, config: Config, inputs: FinishingInputs, submit: Submit | None = None, load: Callable[[Photo], bytes] = photo_bytes) -> None:
+    def __init__(
+        self,
+        config: Config,
+        inputs: FinishingInputs,
+        submit: Submit | None = None,
+        load: Callable[[Photo], bytes] = photo_bytes,
+    ) -> None:
         self._config, self._inputs, self._cropper = config, inputs, PhotoCropper(config.size_px, load)
         self._batch_size = max(min(_BATCH_PIXELS // int(np.prod(config.size_px)), _BATCH_SAMPLES), 1) if submit else 1
         if inputs.translator and submit is None:

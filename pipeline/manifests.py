@@ -70,7 +70,7 @@ def versions_of(earlier: Manifest, later: Manifest) -> list[dict[str, str]]:
 
 
 def with_earlier_defaults(config: Config, existing: Manifest | None) -> Config:
-    """A dataset that was begun without translation, or before a key existed, goes on as it was unless told otherwise."""
+    """A dataset that was begun without translation, or before a key existed, goes on so unless told otherwise."""
     if existing is None or existing.source:
         return config
     untranslated = not existing.config.get("translator")

@@ -64,7 +64,7 @@ def on_this_node() -> Any:
     return NodeAffinitySchedulingStrategy(ray_module().get_runtime_context().get_node_id(), soft=False)
 
 
-def autoscaler_resources() -> dict[str, float]:
+def autoscaler_resources() -> dict[str, Any]:
     """The most that the cluster may grow to. Empty if it has no autoscaler that says."""
     from ray._private.state import state
 
@@ -84,7 +84,7 @@ def joined_ray(address: str) -> Iterator[Any]:
             raise HandforgeError(f"no Ray cluster answers at {address}: {error}") from None
     elif address != "auto":
         raise HandforgeError(
-            "--address is `auto` or the head's HOST:PORT, from a node of the cluster; from elsewhere use `ray job submit`"
+            "--address is `auto` or the head's HOST:PORT, on a node of the cluster; elsewhere use `ray job submit`"
         )
     with mock.patch.dict(os.environ, _DRIVER_SETTINGS):
         import ray
@@ -95,7 +95,9 @@ def joined_ray(address: str) -> Iterator[Any]:
         try:
             ray.init(address=address, logging_level=logging.ERROR, log_to_driver=False)
         except Exception as error:  # they share no other base
-            raise HandforgeError(f"cannot join the Ray cluster at {address}: {str(error).strip().splitlines()[0]}") from error
+            raise HandforgeError(
+                f"cannot join the Ray cluster at {address}: {str(error).strip().splitlines()[0]}"
+            ) from error
         try:
             yield ray
         finally:

@@ -34,7 +34,13 @@ class Work:
 class ShardMaker:
     """Makes shards one after another, with one Blender. Each worker is one of these."""
 
-    def __init__(self, work: Work, settings: EngineSettings, submit: Submit | None = None, load: Callable[[Photo], bytes] = photo_bytes) -> None:
+    def __init__(
+        self,
+        work: Work,
+        settings: EngineSettings,
+        submit: Submit | None = None,
+        load: Callable[[Photo], bytes] = photo_bytes,
+    ) -> None:
         self._work, self._blender = work, Blender(settings) if work.scenes else None
         self._finishing = work.finishing and Finishing(work.config, work.finishing, submit, load)
 

@@ -67,7 +67,7 @@ class Worker:
         if (own := rendering_versions()) != versions:
             raise HandforgeError(f"the node {socket.gethostname()} has {own}, and the driver {versions}")
         cv2.setNumThreads(1)
-        self._out, self._renders, self._relay = out.store, renders and renders.store, relay
+        self._out, self._renders, self._relay = out.store, renders.store if renders else None, relay
         self._writes_out, self._reads_renders = (not relay or not own or own.is_in_reach() for own in (out, renders))
         self._maker = ShardMaker(work, settings, submit, self._photo_bytes)
         return self._maker.device()

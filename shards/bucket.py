@@ -7,7 +7,7 @@ import tempfile
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from itertools import count
 from typing import Any, BinaryIO, cast
 
@@ -36,7 +36,9 @@ class Bucket(Store):
         if "@" in url.partition(":")[2].lstrip("/").partition("/")[0] or not (
             match := re.fullmatch(r"(?i:s3):/+([A-Za-z0-9._-]+)(?:/+(.*?))?/*", url)
         ):
-            raise HandforgeError("an S3 path is s3://BUCKET/PREFIX; keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY")
+            raise HandforgeError(
+                "an S3 path is s3://BUCKET/PREFIX; keys go in AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY"
+            )
         self._bucket, self._prefix = match[1], f"{match[2]}/" if match[2] else ""
         self.place = f"s3://{self._bucket}/{self._prefix}".removesuffix("/")
         self.name = self.place.rpartition("/")[2]
@@ -50,7 +52,7 @@ class Bucket(Store):
         return self.place
 
     def sizes(self, folder: str = "") -> dict[str, int]:
-        prefix, sizes = self._prefix + (folder and f"{folder}/"), {}
+        prefix, sizes = self._prefix + (folder and f"{folder}/"), dict[str, int]()
         with self._explained():
             pages = self._client.get_paginator("list_objects_v2")
             for page in pages.paginate(Bucket=self._bucket, Prefix=prefix, Delimiter="/"):
@@ -107,7 +109,7 @@ class Bucket(Store):
 
     @contextmanager
     def locked(self) -> Iterator[LockCheck]:
-        with Lease(lambda *how, **more: self.request(*how, _LEASE_NAME, **more), str(self)) as lease:
+        with Lease(partial(self.request, name=_LEASE_NAME), str(self)) as lease:
             numbers = [int(end) for name in self.sizes(WORK_FOLDER) if (end := name.rpartition(".")[2]).isdigit()]
             self._line_numbers = count(max(numbers, default=0) + 1)
             yield lease.check

@@ -60,7 +60,8 @@ class HandCrops:
             if has_3d := bool(hand.get("joints_3d_mm") and visibility.all()):
                 joints_3d = normalised(np.array(hand["joints_3d_mm"]) @ crop.crop_from_camera.T)
             present = not (visibility == Visibility.OUTSIDE).all()
-        image, mask = cut(record.image, crop), None
+        image = cut(record.image, crop)
+        mask: np.ndarray | None = None
         if self.masks:
             mask = np.zeros((self.size_px // 2,) * 2, np.uint8)
             if has_mask and present:
@@ -86,7 +87,12 @@ class HandCrops:
         } | ({} if mask is None else {"mask": mask, "has_mask": has_mask or not present})
 
     def _hand_crop(
-        self, intrinsics: np.ndarray, hand: dict[str, Any], labelled: np.ndarray, mirrored: bool, rng: np.random.Generator
+        self,
+        intrinsics: np.ndarray,
+        hand: dict[str, Any],
+        labelled: np.ndarray,
+        mirrored: bool,
+        rng: np.random.Generator,
     ) -> Crop:
         noise, joints_px = rng.standard_normal(4) * self.jitter, np.array(hand["joints_2d_px"])
         if rng.random() < self.any_turn_share or not labelled[[WRIST, *KNUCKLES]].all():

@@ -1,4 +1,4 @@
-"""The writer's lock in a bucket: an object that its holder keeps rewriting, each time on condition that nobody else has.
+"""The writer's lock in a bucket: an object that its holder keeps rewriting, on condition that nobody else has.
 
 Its age is taken from the server's clock alone.
 """

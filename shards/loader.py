@@ -27,7 +27,7 @@ _MOST_HANDS = 2
 
 
 def whole_sample(record: Record, _: np.random.Generator) -> dict[str, Any]:
-    """The pictures that it has, as they are stored. Labels are padded with zeros to two hands, so that samples stack."""
+    """The pictures that it has, as stored. Labels are padded with zeros to two hands, so that samples stack."""
     names = {"jpg": "image", "png": "image", "mask.png": "mask", "depth.png": "depth_mm"}
     pictures = {name: getattr(record, name) for member, name in names.items() if record.has(member)}
     hands, (height, width) = record.labels["hands"][:_MOST_HANDS], next(iter(pictures.values())).shape[:2]

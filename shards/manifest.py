@@ -132,9 +132,7 @@ def read_manifest(root: Root) -> Manifest:
             raise HandforgeError(f"{root} is not a handforge dataset: its {MANIFEST_NAME} is of some other kind")
         if content.get("format_version") != FORMAT_VERSION:
             found = content.get("format_version")
-            raise HandforgeError(
-                f"{root} has format version {found}; upgrade handforge, which reads {FORMAT_VERSION}"
-            )
+            raise HandforgeError(f"{root} has format version {found}; upgrade handforge, which reads {FORMAT_VERSION}")
         return Manifest.model_validate(content)
     except ValidationError as error:
         first = error.errors()[0]

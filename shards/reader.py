@@ -22,11 +22,14 @@ def read_samples(root: Root, split: str | None = None) -> Iterator[Sample]:
 
 
 def read_shard(store: Store, shard: ShardRecord, layout: Layout, checked: bool = False) -> Iterator[Sample]:
-    for stored in stored_samples(store, shard, checked):
-        try:
-            yield Sample.decoded(stored.key, stored.members, layout.members)
-        except ValueError as error:
-            raise HandforgeError(f"{shard.name}, sample {stored.key}: {error}") from error
+    return (decoded(shard, stored, layout) for stored in stored_samples(store, shard, checked))
+
+
+def decoded(shard: ShardRecord, stored: StoredSample, layout: Layout) -> Sample:
+    try:
+        return Sample.decoded(stored.key, stored.members, layout.members)
+    except ValueError as error:
+        raise HandforgeError(f"{shard.name}, sample {stored.key}: {error}") from error
 
 
 def stored_samples(store: Store, shard: ShardRecord, checked: bool) -> Iterator[StoredSample]:

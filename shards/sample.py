@@ -112,7 +112,7 @@ def encode_labels(labels: dict[str, Any]) -> bytes:
 
 def visibility_of(hand: dict[str, Any], size_px: Size) -> np.ndarray:
     """(J,) Visibility. Where a source does not say what is hidden, every joint in the picture counts as visible."""
-    if "visibility" in hand:
+    if hand.get("visibility"):
         return np.array(hand["visibility"], np.uint8)
     inside = in_picture(np.array(hand["joints_2d_px"]), size_px)
     return np.where(inside, Visibility.VISIBLE, Visibility.OUTSIDE).astype(np.uint8)

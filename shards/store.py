@@ -84,7 +84,7 @@ Root = Path | str | Store
 def digest(file: BinaryIO) -> str:
     """The sha256 of a whole file, which is left at its start."""
     file.seek(0)
-    sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[arg-type]
+    sha256 = hashlib.file_digest(file, "sha256").hexdigest()  # type: ignore[call-overload]
     file.seek(0)
     return sha256
 

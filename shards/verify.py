@@ -39,7 +39,9 @@ def verify(root: Root) -> Report:
 
     tasks = ((shards[name], expected(shards[name]), rows) for name, rows in _index_of(store, manifest, shards, faults))
     samples = sum(shard.samples for shard in shards.values())
-    for found in on_all_cores(partial(_shard_faults, store, manifest.model_copy(update={"shards": []})), tasks, samples):
+    for found in on_all_cores(
+        partial(_shard_faults, store, manifest.model_copy(update={"shards": []})), tasks, samples
+    ):
         faults += found
     return Report(samples, len(shards), faults)
 

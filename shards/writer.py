@@ -46,11 +46,9 @@ def stage_shard(store: Store, name: str, samples: Iterable[tuple[str, dict[str, 
         write_tar(file, samples)
         size, sha256 = file.tell(), digest(file)
         rows = index_table(name, read_tar(file, name), layout)
-    domains, drifts = (rows[f].to_pylist() if f in layout.fields else [None] * len(rows) for f in ("domain", "drift"))
-    counts = {
-        "ganerated": domains.count("ganerated"),
-        "drifted": sum(domain != "ganerated" and bool(drift) for domain, drift in zip(domains, drifts, strict=True)),
-    }
+    labels = rows.select([field for field in ("key", "domain", "drift") if field in rows.column_names]).to_pylist()
+    kept = [row for row in labels if row.get("domain") != "ganerated"]
+    counts = {"ganerated": len(labels) - len(kept), "drifted": sum(bool(row.get("drift")) for row in kept)}
     commit = Commit(shard=ShardRecord(name=name, samples=len(rows), bytes=size, sha256=sha256, **counts), staged=staged)
     write_index(buffer := io.BytesIO(), [rows], layout)
     store.write(commit.rows_name, buffer.getvalue())
@@ -148,7 +146,9 @@ class DatasetWriter:
         if MANIFEST_NAME in (names := self.store.sizes()):
             return read_manifest(self.store)
         if others := sorted(name for name in names if not is_clutter(Path(name))):
-            raise HandforgeError(f"{self.store} holds other files ({others[0]}) and is not a dataset: choose a new folder")
+            raise HandforgeError(
+                f"{self.store} holds other files ({others[0]}) and is not a dataset: choose a new folder"
+            )
         return None
 
     def _tidy(self) -> None:

@@ -1,11 +1,23 @@
 import os
 from pathlib import Path
+from unittest import mock
 
 import pytest
+from object_storage import WEED, s3_server
 from running import SMALL, handforge
 from scenes import made_without_ray
 
 CLIP_SEED = 0
+# Whatever the developer has set up, no test may ask a metadata address for keys.
+os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+
+
+@pytest.fixture(scope="session")
+def s3(tmp_path_factory):
+    if WEED is None:
+        pytest.skip("needs SeaweedFS: `make s3-server` installs it")
+    with s3_server(tmp_path_factory.mktemp("s3")) as env, mock.patch.dict(os.environ, env):
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,8 @@ import importlib.util
 import os
 import subprocess
 import sys
+import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import pytest
@@ -18,11 +20,30 @@ def needs_blender():
         pytest.skip("needs bpy, which exists for Python 3.11 and 3.13")
 
 
-def handforge(*arguments, env=None):
+def handforge(*arguments, env=None, cwd=None):
     if arguments[0] in ("generate", "render"):
         needs_blender()
     command = [COMMAND, *map(str, arguments)]
-    return subprocess.run(command, capture_output=True, text=True, timeout=600, env=os.environ | (env or {}))
+    return subprocess.run(command, capture_output=True, text=True, timeout=600, env=os.environ | (env or {}), cwd=cwd)
+
+
+@contextmanager
+def background(*arguments, env=None, cwd=None):
+    needs_blender()
+    with subprocess.Popen([COMMAND, *map(str, arguments)], env=os.environ | (env or {}), cwd=cwd) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def wait_until(condition, process=None):
+    """`process` must stay alive meanwhile."""
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        assert process is None or process.poll() is None
+        time.sleep(0.02)
 
 
 def hashes(folder):
@@ -30,9 +51,9 @@ def hashes(folder):
     return {str(path.relative_to(folder)): hashlib.sha256(path.read_bytes()).hexdigest() for path in files}
 
 
-def refusal(*arguments):
+def refusal(*arguments, **how):
     """The one line that a command fails with."""
-    result = handforge(*arguments)
+    result = handforge(*arguments, **how)
     assert result.returncode == 1, result.stdout + result.stderr
     assert "Traceback" not in result.stderr
     return result.stderr.strip().splitlines()[-1]

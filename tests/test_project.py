@@ -48,7 +48,7 @@ def test_only_training_imports_torch_and_only_jobs_import_ray():
 
 def test_shipped_models_hold_no_path_of_the_machine_that_made_them():
     models = list(ROOT.glob("*/assets/*.onnx"))
-    assert len(models) == 3
+    assert len(models) == 4
     assert not any(b"site-packages" in path.read_bytes() or b".py" + b'", line' in path.read_bytes() for path in models)
 
 

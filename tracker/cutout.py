@@ -1,8 +1,6 @@
 """`cutout`: from photos and videos to hands on white with their masks, cropped like renders."""
 
 import math
-import secrets
-import shutil
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -15,6 +13,7 @@ from tqdm import tqdm
 from ..hand.camera import in_picture
 from ..hand.crops import Crop, hand_direction
 from ..hand.errors import HandforgeError
+from ..hand.files import new_folder
 from ..media.codec import encode_png
 from ..media.draw import draw_caption, grid, save_picture
 from ..media.photos import MOST_PHOTOS, SUFFIXES, files_under
@@ -52,21 +51,14 @@ def cut_out_hands(
 ) -> Counts:
     """`out` appears when it is whole."""
     source, out = Path(source), Path(out)
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise HandforgeError(f"{out} is already there: choose a new folder")
     suffixes = (*SUFFIXES, *VIDEO_SUFFIXES)
     paths = [source] if source.is_file() else files_under(source, suffixes, "photos or videos", MOST_PHOTOS)
     tracker, counts = Tracker(model=model, detector=detector), Counts()
-    staging = out.resolve().with_name(f".{out.resolve().name}.{secrets.token_hex(4)}.part")
-    staging.mkdir(parents=True)
-    try:
+    with new_folder(out) as staging:
         _fill(staging, tracker, tqdm(sorted(paths, key=natural_order), disable=not progress, leave=False), counts)
         if not counts.kept:
             reasons = ", ".join(f"{count} {reason}" for reason, count in counts.rejected.most_common())
             raise HandforgeError(f"no hand could be cut out of {source}: {reasons}")
-        staging.replace(out.resolve())
-    finally:
-        shutil.rmtree(staging, ignore_errors=True)
     return counts
 
 

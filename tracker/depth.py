@@ -1,5 +1,6 @@
 """Joints from a depth frame: find the hand, and close in on it with the graph network."""
 
+import math
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -54,7 +55,9 @@ class DepthPredictor:
                 best = found
             if best.score > _CONVINCING:
                 break
-        return best and {
+        if best is None:
+            return None
+        return {
             "joints_3d_mm": best.joints_mm,
             "joints_2d_px": project(intrinsics, best.joints_mm),
             "score": best.score,
@@ -73,7 +76,9 @@ class DepthPredictor:
         return Cube.at(intrinsics, centre_of(found.joints_mm), self.joint_set.cube_mm, up, found.is_left)
 
     def _suits(self, found: _Estimate) -> bool:
-        points = found.cube.from_camera(np.vstack([found.joints_mm[list(self.joint_set.axis)], centre_of(found.joints_mm)]))
+        points = found.cube.from_camera(
+            np.vstack([found.joints_mm[list(self.joint_set.axis)], centre_of(found.joints_mm)])
+        )
         x, y, _ = points[1] - points[0]
         upright = not self._upright or (abs(x) < _OFF_UPRIGHT and y < 0.1)
-        return upright and found.is_left == found.cube.crop.mirrored and np.linalg.norm(points[2]) < _OFF_CENTRE
+        return upright and found.is_left == found.cube.crop.mirrored and math.hypot(*points[2]) < _OFF_CENTRE

@@ -10,8 +10,8 @@ import numpy as np
 from ..hand.errors import HandforgeError
 from ..hand.parts import Visibility
 from ..hand.skeleton import JOINT_NAMES
-from ..media.colour import skin_band
 from ..media.coco import Picture, read_json
+from ..media.colour import skin_band
 from ..tracker.predict import Predictor
 from . import metrics
 from .matching import Pair, paired

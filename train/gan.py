@@ -40,8 +40,8 @@ def train_gan(
 ) -> Trained:
     """Among the datasets are folders that `cutout` made, and datasets that `render` made."""
     chosen = named("preset", preset, PRESETS)
-    real = [Path(root) for root in sources.datasets if is_cutout_folder(Path(root))]
-    renders = [root for root in sources.datasets if Path(root) not in real]
+    real = [Path(str(root)) for root in sources.datasets if is_cutout_folder(Path(str(root)))]
+    renders = [root for root in sources.datasets if Path(str(root)) not in real]
     if not real or not renders:
         raise HandforgeError("train gan needs both domains: a dataset from `render`, and a folder from `cutout`")
     sources = replace(sources, datasets=renders, where={"hands": (1, 2), **(sources.where or {})})

@@ -74,7 +74,7 @@ def train(recipe: Recipe, out: Path | str, options: Options) -> Trained:
     seconds = 60 * (options.minutes or math.inf)
     settings = recipe.settings | {"batch_size": batch_size, "seed": options.seed}
     if options.init is not None:
-        settings["init"] = describe_run(Path(options.init), settings["model"])
+        settings["init"] = describe_run(Path(options.init), recipe.settings["model"])
     if options.rate_scale is not None:
         settings["rate_scale"] = options.rate_scale
     check_run(out, settings)

@@ -73,9 +73,13 @@ def _plot(scores: dict[str, Any], folder: Path) -> None:
         axes.set_yticks(range(len(rows)), list(rows), parse_math=False)
         axes.set(xlabel=_TITLES["error_percent"], title=f"by {factor.replace('_', ' ')}")
         axes.invert_yaxis()
-    for name, figure in (("pck.png", curves), ("errors.png", bars)):
-        with replacing(folder / name) as file:
-            figure.savefig(file, format="png", dpi=110)
+    save_figure(curves, folder / "pck.png")
+    save_figure(bars, folder / "errors.png")
+
+
+def save_figure(figure: Any, path: Path) -> None:
+    with replacing(path) as file:
+        figure.savefig(file, format="png", dpi=110)
 
 
 def _tile(pair: Pair, error_percent: float) -> np.ndarray:

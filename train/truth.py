@@ -7,12 +7,13 @@ import numpy as np
 
 from ..hand.errors import HandforgeError
 from ..hand.parts import Visibility
-from ..shards.catalogue import Catalogue
-from ..shards.manifest import MANIFEST_NAME, read_manifest
 from ..media.coco import Boxed, Picture, read_coco
+from ..shards.catalogue import Catalogue, Where
+from ..shards.manifest import HELD_OUT_SPLITS, MANIFEST_NAME, read_manifest
+from ..shards.sample import visibility_of
+from ..shards.store import scheme_of
 
 FORMATS = ("coco", "handforge")
-HELD_OUT_SPLITS = ("val", "validation", "test")
 
 
 def read_truth(
@@ -21,44 +22,55 @@ def read_truth(
     split: str | None = None,
     images: Path | str | None = None,
     labels: bool = True,
+    where: Where | None = None,
 ) -> list[Picture]:
     """A folder is a dataset, unless it holds a keypoints.json. Of a dataset, `split` is by default the held-out one."""
-    path = Path(path)
     if format not in (None, *FORMATS):
-        raise HandforgeError(f"there is no format `{format}`, only {', '.join(FORMATS)}")
-    if not path.exists():
+        raise HandforgeError(f"there is no format `{format}`, only {', '.join(FORMATS)}, and for depth icvl, nyu, msra")
+    if not scheme_of(path) and not Path(path).exists():
         raise HandforgeError(f"{path} does not exist")
-    if path.is_dir() and not (path / MANIFEST_NAME).exists() and (path / "keypoints.json").exists():
-        path /= "keypoints.json"
-    if (format or ("handforge" if path.is_dir() else "coco")) == "handforge":
-        return _dataset(path, split)
-    if split is not None:
-        raise HandforgeError(f"{path} is a COCO file, which has no splits")
+    if not is_dataset(path) and Path(path, "keypoints.json").exists():
+        path = Path(path, "keypoints.json")
+    if (format or ("coco" if Path(path).is_file() else "handforge")) == "handforge":
+        return _dataset(path, split, where)
+    if split is not None or where:
+        raise HandforgeError(f"{path} is a COCO file, which has no splits or columns")
     return read_coco(path, images, labels)
 
 
-def _dataset(root: Path, split: str | None) -> list[Picture]:
+def is_dataset(path: Path | str) -> bool:
+    return bool(scheme_of(path)) or Path(path, MANIFEST_NAME).is_file()
+
+
+def held_out_catalogue(root: Path | str, split: str | None, where: Where | None) -> Catalogue:
+    filled = {shard.planned().split for shard in read_manifest(root).shards}
+    return Catalogue(root, split or next((name for name in HELD_OUT_SPLITS if name in filled), None), where)
+
+
+def _dataset(root: Path | str, split: str | None, where: Where | None) -> list[Picture]:
     manifest = read_manifest(root)
     if manifest.holds_renders:
         raise HandforgeError(f"{root} holds raw renders: make pictures of them with `handforge translate`")
-    filled = {shard.planned().split for shard in manifest.shards}
-    catalogue = Catalogue(root, split or next((name for name in HELD_OUT_SPLITS if name in filled), None))
+    manifest.check_has(root, "RegNet", "jpg")
+    catalogue = held_out_catalogue(root, split, where)
     return [picture for row in range(len(catalogue)) if (picture := _picture(catalogue, row)).hands]
 
 
 def _picture(catalogue: Catalogue, row: int) -> Picture:
     record, hands = catalogue.read(row), []
     for number, hand in enumerate(record.labels["hands"]):
-        visibility = np.array(hand["visibility"], np.uint8)
+        height, width = (0, 0) if hand.get("visibility") else record.image.shape[:2]
+        visibility = visibility_of(hand, (width, height))
         if not (inside := visibility > Visibility.OUTSIDE).any():
             continue
         joints_px, joints_mm = (
-            np.where(inside[:, None], hand[name], np.nan) for name in ("joints_2d_px", "joints_3d_mm")
+            np.where(inside[:, None], hand.get(name) or np.full(size, np.nan), np.nan)
+            for name, size in (("joints_2d_px", 2), ("joints_3d_mm", 3))
         )
-        known = {"visibility": visibility, "side": hand["side"], "skin_tone": hand["skin_tone"]}
+        known = {"visibility": visibility, "side": hand.get("side"), "skin_tone": hand.get("skin_tone")}
         box_px = np.array(hand["bbox_px"])
         hands.append(
             Boxed(2 * int(record.key) + number, box_px, joints_2d_px=joints_px, joints_3d_mm=joints_mm, **known)
         )
-    read = partial(lambda row: catalogue.read(row).image, row)
-    return Picture(int(record.key), read, np.array(record.labels["intrinsics"]), record.labels["view"], hands)
+    read, intrinsics = partial(lambda row: catalogue.read(row).image, row), record.labels.get("intrinsics")
+    return Picture(int(record.key), read, intrinsics and np.array(intrinsics), record.labels.get("view"), hands)

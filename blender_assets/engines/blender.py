@@ -51,6 +51,9 @@ class BlenderFailed(HandforgeError):
 class Blender:
     """Use as a context manager, from one thread. The process starts at once and is awaited when first needed."""
 
+    _device: Device | None
+    _is_warm: bool
+
     def __init__(self, settings: EngineSettings) -> None:
         self._settings = settings
         self._scratch = tempfile.TemporaryDirectory(prefix="handforge-blender-")
@@ -125,8 +128,7 @@ class Blender:
                 env={**os.environ, **ONE_THREAD, "TMPDIR": self._scratch.name},
             )
         self._connection = Connection(ours.detach())
-        self._device: Device | None = None
-        self._is_warm = False
+        self._device, self._is_warm = None, False
         self._send(self._settings)
         self._busy = False
 

@@ -19,8 +19,8 @@ from ...media.colour import SRGB_FROM_LINEAR
 from ..assembly import scene_surface
 from ..lights import scene_lamps
 from ..scene import Frame, Scene
-from .blender import Device
 from ..surface import NEAR_MM, picture_window
+from .blender import Device
 from .maps import maps_image, pigment_matrix
 from .vertex_light import REFLECTANCE, SCATTERED_SHARE, light_vertices
 

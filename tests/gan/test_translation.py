@@ -85,8 +85,8 @@ def test_a_sequence_is_translated_whole_or_not_at_all(clip):
 
 def test_batches_on_a_gpu_actor_give_the_same_pictures(dataset, renders, tmp_path):
     """Ray is told that there is a GPU, and the actor that gets it is let to run on the CPU."""
-    code = "import sys; from handforge.pipeline import gpu_translators, job, local_ray\n"
-    code += "local_ray._GPUS_IF_WANTED, gpu_translators.start_translators.__defaults__ = 1, (False,)\n"
+    code = "import sys; from handforge.pipeline import gpu_translators, job, runtime\n"
+    code += "runtime._GPUS_IF_WANTED, gpu_translators.start_translators.__defaults__ = 1, (False,)\n"
     code += "job.translate(*sys.argv[1:], progress=False)"
     subprocess.run([sys.executable, "-c", code, renders, tmp_path / "out"], check=True, timeout=300)
     for batched, single in zip(read_samples(tmp_path / "out"), read_samples(dataset), strict=True):

@@ -94,7 +94,7 @@ def test_a_killed_job_resumes_to_the_same_bytes(longer, tmp_path):
 
 def test_a_killed_blender_and_a_killed_worker_change_nothing(longer, tmp_path):
     with running_job(tmp_path, 300, "--workers", 2) as (job, processes):
-        worker, other = (process for process in processes if process.name().startswith("ray::ShardMaker"))
+        worker, other = (process for process in processes if process.name().startswith("ray::Worker"))
         worker.kill()
         other.children()[0].kill()
         assert job.wait(120) == 0

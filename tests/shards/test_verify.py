@@ -95,7 +95,9 @@ def test_wrong_labels_are_found_even_when_every_hash_is_right(copy, falsify):
     samples = list(read_samples(copy, "train"))[8:16]
     falsify(samples[3])
     with DatasetWriter(copy) as writer:
-        commit = stage_shard(writer.work_folder, SHARD, samples, manifest.layout())
+        commit = stage_shard(
+            writer.store, SHARD, ((sample.key, sample.encoded()) for sample in samples), manifest.layout()
+        )
         writer.commit(commit.shard.planned(), commit)
         writer.finish(manifest)
     faults = verify(copy).faults

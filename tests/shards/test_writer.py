@@ -17,11 +17,16 @@ from handforge.shards.writer import DatasetWriter, stage_shard
 FIRST = ShardPlan("train", 0, 8)
 
 
+def staged(writer, dataset, count):
+    samples = ((sample.key, sample.encoded()) for sample in islice(read_samples(dataset), count))
+    return stage_shard(writer.store, FIRST.name, samples, Layout())
+
+
 def test_a_crash_between_the_journal_and_the_move_loses_nothing(dataset, tmp_path):
     out = shutil.copytree(dataset, tmp_path / "out")
     (out / FIRST.name).unlink()
     with DatasetWriter(out) as writer:
-        commit = stage_shard(writer.work_folder, FIRST.name, islice(read_samples(dataset), 8), Layout())
+        commit = staged(writer, dataset, 8)
         with mock.patch.object(Path, "replace"):
             writer.commit(FIRST, commit)
         crashed = shutil.copytree(out, tmp_path / "crashed")
@@ -36,5 +41,5 @@ def test_a_crash_between_the_journal_and_the_move_loses_nothing(dataset, tmp_pat
 
 def test_a_short_shard_is_not_committed(dataset, tmp_path):
     with DatasetWriter(tmp_path / "out") as writer, pytest.raises(HandforgeError, match="7 samples, not 8"):
-        writer.commit(FIRST, stage_shard(writer.work_folder, FIRST.name, islice(read_samples(dataset), 7), Layout()))
+        writer.commit(FIRST, staged(writer, dataset, 7))
     assert list(tmp_path.iterdir()) == []

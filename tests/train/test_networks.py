@@ -4,8 +4,8 @@ import json
 import numpy as np
 import pytest
 import torch
+from learning import overfit
 from running import handforge
-from timm.optim import Muon
 from torch.utils.data import default_collate
 
 from handforge.media.network import Network
@@ -16,29 +16,10 @@ from handforge.train import detector
 from handforge.train.depthwise import speed_up_depthwise
 from handforge.train.export import export_onnx
 from handforge.train.layers import Backbone
-from handforge.train.machine import Machine
 from handforge.train.optimiser import muon
 from handforge.train.regnet import fast, paper
 from handforge.train.regnet.network import Exported, ProjLayer
 from handforge.train.task import Objective
-
-
-def overfit(objective, batch, steps):
-    speed_up_depthwise(objective.trained)
-    for group in objective.optimiser.param_groups:
-        group["lr"] *= 4 if isinstance(objective.optimiser, Muon) else 1
-    objective.trained.to(memory_format=torch.channels_last)
-    for step in range(steps):
-        for group in objective.optimiser.param_groups:
-            group["lr"] *= 0.9 if step > 0.7 * steps else 1
-        with torch.autocast("cpu", torch.bfloat16, Machine(torch.device("cpu")).bfloat16):
-            loss = sum(objective.losses(batch).values())
-        objective.optimiser.zero_grad()
-        loss.backward()
-        objective.optimiser.step()
-    # The running statistics would lag behind so few steps.
-    torch.optim.swa_utils.update_bn([batch["image"]], objective.trained)
-    objective.trained.eval().requires_grad_(False)
 
 
 @pytest.mark.parametrize(("preset", "steps"), [(fast, 70), (paper, 90)])

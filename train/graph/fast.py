@@ -13,7 +13,9 @@ from ..task import Batch, Objective, falling
 from .cubes import LEFT_SHARE
 from .network import CELLS, Body, Outputs, Shape, Stem, Variant, by_cell
 
-SHAPE = Shape((32, 64, 128, 192), channels=64, branch_channels=32, branch_blocks=1, bottlenecks=False, upsampling="nearest")
+SHAPE = Shape(
+    (32, 64, 128, 192), channels=64, branch_channels=32, branch_blocks=1, bottlenecks=False, upsampling="nearest"
+)
 BATCH_SIZE = 80
 CUBES = {"upright": True, "rough_share": 0.22, "empty_share": 0.04}
 _HIDDEN = 384
@@ -42,14 +44,17 @@ class Network(nn.Module):
         self.again = nn.Sequential(nn.Linear(_HIDDEN, _HIDDEN, bias=False), nn.BatchNorm1d(_HIDDEN), nn.ReLU())
         self.out = nn.Linear(_HIDDEN, 3 * count + 2)
         for layer in (*self.cells, self.out):
-            nn.init.zeros_(layer.weight)  # type: ignore[arg-type]
+            nn.init.zeros_(layer.weight)
         y, x = torch.meshgrid(cell_centres(CELLS), cell_centres(CELLS), indexing="ij")
         self.places = nn.Buffer(torch.stack([x, y, 0 * x]).flatten(1), persistent=False)
         self.reach = nn.Buffer(torch.tensor([[0.1], [0.1], [0.3]]), persistent=False)
 
     def forward(self, image: Tensor) -> Outputs:
         guides, branches, deepest = self.body(image)
-        said = [by_cell(layer(maps)).transpose(1, 2).unflatten(1, (-1, 4)) for layer, maps in zip(self.cells, branches, strict=True)]
+        said = [
+            by_cell(layer(maps)).transpose(1, 2).unflatten(1, (-1, 4))
+            for layer, maps in zip(self.cells, branches, strict=True)
+        ]
         tokens = [own[:, :, 0].softmax(2) @ by_cell(maps) for own, maps in zip(said, branches, strict=True)]
         cells = self.body.in_order(said).float()
         joints = (cells[:, :, :1].softmax(3) * (self.places + self.reach * cells[:, :, 1:])).sum(3)
@@ -87,7 +92,9 @@ def losses(outputs: Outputs, batch: Batch, cube_mm: float) -> dict[str, Tensor]:
         "side": 0.3 * binary(side_logit, batch["is_right"].float(), reduction="none"),
     }
     score = present * (-error("joints").detach() * cube_mm / 2 / _SCORE_SCALE_MM).exp()
-    return {name: (loss * present).mean() for name, loss in each.items()} | {"score": binary(outputs["score_logit"], score)}
+    return {name: (loss * present).mean() for name, loss in each.items()} | {
+        "score": binary(outputs["score_logit"], score)
+    }
 
 
 def objective(model: Network) -> Objective:

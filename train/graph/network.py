@@ -1,6 +1,6 @@
 """The graph network's body, which both presets share.
 
-    encoder -> decoder -> heatmaps, global graph module -> branches, with a local module on each finger -> head
+encoder -> decoder -> heatmaps, global graph module -> branches, with a local module on each finger -> head
 """
 
 from dataclasses import dataclass
@@ -120,7 +120,9 @@ class Body(nn.Module):
             )
             for number, joints in enumerate(self.groups)
         )
-        self.order = nn.Buffer(torch.tensor([joint for group in self.groups for joint in group]).argsort(), persistent=False)
+        self.order = nn.Buffer(
+            torch.tensor([joint for group in self.groups for joint in group]).argsort(), persistent=False
+        )
         nn.init.zeros_(self.heatmaps.weight)
 
     def forward(self, image: Tensor) -> tuple[Tensor, list[Tensor], Tensor]:
@@ -134,7 +136,11 @@ class Body(nn.Module):
                 maps = nn.functional.interpolate(maps, scale_factor=2.0, mode=self._upsampling)
             maps = self.decoder[level](maps + self.laterals[level](stages[level + 1]))
         reasoned = self.whole(maps)
-        return by_cell(self.heatmaps(maps)).transpose(1, 2).float(), [branch(reasoned) for branch in self.branches], stages[3]
+        return (
+            by_cell(self.heatmaps(maps)).transpose(1, 2).float(),
+            [branch(reasoned) for branch in self.branches],
+            stages[3],
+        )
 
     def in_order(self, parts: list[Tensor]) -> Tensor:
         """The branches' (N, joints, ...) results as one, in the joint set's order."""

@@ -10,7 +10,9 @@ from ..layers import convolution, gaussians
 from ..task import Batch, Objective
 from .network import CELLS, Body, Outputs, Residual, Shape, Stem, Variant
 
-SHAPE = Shape((32, 64, 128, 128), channels=256, branch_channels=256, branch_blocks=2, bottlenecks=True, upsampling="bilinear")
+SHAPE = Shape(
+    (32, 64, 128, 128), channels=256, branch_channels=256, branch_blocks=2, bottlenecks=True, upsampling="bilinear"
+)
 BATCH_SIZE, _EPOCHS = 32, 100
 CUBES = {"upright": False, "rough_share": 0.15, "empty_share": 0.0}
 _FEATURES, _DROPOUT, _REGRESSION_WEIGHT = 1024, 0.6, 0.01
@@ -41,12 +43,14 @@ class Network(nn.Module):
         self.joints = nn.ModuleList(nn.Linear(_FEATURES, 3 * size) for size in sizes)
         self.ensemble = nn.Linear(_FEATURES * len(sizes), 3 * len(joint_set))
         for layer in (*self.heatmaps, *self.joints, self.ensemble):
-            nn.init.zeros_(layer.weight)  # type: ignore[arg-type]
+            nn.init.zeros_(layer.weight)
 
     def forward(self, image: Tensor) -> Outputs:
         guides, branches, _ = self.body(image)
         features = [layer(maps) for layer, maps in zip(self.features, branches, strict=True)]
-        heatmaps = self.body.in_order([layer(maps) for layer, maps in zip(self.heatmaps, branches, strict=True)]).float()
+        heatmaps = self.body.in_order(
+            [layer(maps) for layer, maps in zip(self.heatmaps, branches, strict=True)]
+        ).float()
         joints = [layer(own).unflatten(1, (-1, 3)) for layer, own in zip(self.joints, features, strict=True)]
         return {
             "guides": guides.view_as(heatmaps),

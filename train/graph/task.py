@@ -5,13 +5,12 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import cv2
 import numpy as np
 import torch
 
 from ...hand.joint_sets import joint_set_named
-from ...media.cubes import EMPTY, SIZE_PX
-from ...media.draw import coloured_depth, draw_skeleton, grid
+from ...media.cubes import SIZE_PX, drawn
+from ...media.draw import grid
 from ..export import export_onnx
 from ..loop import Options, Recipe, Trained, train
 from ..sources import Sources
@@ -58,11 +57,8 @@ class _Task:
         """The cubes are placed by the labels. `evaluate` has to find them."""
         batch, device = self._reviewed, next(self.model.parameters()).device
         joints = torch.cat([self.model(images.to(device))["joints"].cpu() for images in batch["image"].split(64)])
-        tiles = []
-        for codes, own in zip(batch["image"][:_SHOWN, ..., 0].numpy(), joints.numpy(), strict=False):
-            tile = coloured_depth((codes + np.uint16(1)) * (codes != EMPTY))
-            tiles.append(cv2.resize(tile, None, fx=2, fy=2, interpolation=cv2.INTER_NEAREST))
-            draw_skeleton(tiles[-1], (own[:, :2] + 1) * SIZE_PX - 0.5, joint_set=self._joint_set)
+        shown = zip(batch["image"][:_SHOWN].numpy(), joints.numpy(), strict=False)
+        tiles = [drawn(codes, own, self._joint_set) for codes, own in shown]
         error_mm = (joints - batch["joints"]).norm(dim=2).mean().item() * self._joint_set.cube_mm / 2
         return {"error_mm": error_mm} if self._is_held_out else {}, grid(tiles, 8)
 

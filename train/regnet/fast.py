@@ -18,7 +18,14 @@ SHAPE = Shape("mobilenet", channels=64, cells=16, placed=True)
 EXTRAS = ("right_logit", "presence_logit", "mask_logits")
 STEPS, BATCH_SIZE = 20_000, 96
 _LEFT_SHARE = 0.25
-CROPS = {"any_turn_share": 0.12, "left_share": _LEFT_SHARE, "empty_share": 0.04, "masks": True}
+CROPS = {
+    "any_turn_share": 0.12,
+    "left_share": _LEFT_SHARE,
+    "empty_share": 0.04,
+    "masks": True,
+    "spectrum_share": 0.5,
+    "camouflage_share": 0.12,
+}
 _TOKEN, _HIDDEN = 16, 320
 
 
@@ -105,7 +112,8 @@ def losses(outputs: Outputs, batch: Batch) -> dict[str, Tensor]:
         "bones": 3 * mean(distance(off_3d, off_3d[:, PARENTS]), in_3d),
         # Least when the spread is the expected error.
         "spread": 0.3 * mean(error.detach() / spread + (spread / 0.01).log()),
-        "side": 0.6 * mean(binary(side_logit, batch["is_right"].float(), reduction="none"), present * batch["has_side"]),
+        "side": 0.6
+        * mean(binary(side_logit, batch["is_right"].float(), reduction="none"), present * batch["has_side"]),
         "presence": 0.5 * binary(outputs["presence_logit"], present),
         "mask": 1.5 * mean(binary(outputs["mask_logits"], (batch["mask"] > 0).float(), reduction="none"), masked),
         "parts": 0.7 * mean(functional.cross_entropy(outputs["part_logits"], parts, reduction="none"), masked),

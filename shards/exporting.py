@@ -1,0 +1,100 @@
+"""`export`: write a dataset in someone else's layout."""
+
+import json
+import shutil
+import tempfile
+from collections import Counter
+from collections.abc import Callable, Iterable
+from contextlib import closing
+from functools import partial
+from itertools import count, groupby
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from ..hand.errors import HandforgeError
+from ..hand.files import new_folder
+from ..hand.joint_sets import HAND21
+from ..hand.pools import on_all_cores
+from .formats import coco, ganerated
+from .manifest import ShardRecord, read_manifest
+from .reader import decoded, read_shard, stored_samples
+from .sample import Layout
+from .store import Root, Store, scheme_of, store_at
+
+FORMATS = ("coco", "ganerated")
+
+
+def export_dataset(
+    dataset: Root, out: Path | str, format: str, split: str | None = None, progress: bool = False
+) -> int:
+    """Returns the number of hands. `out` appears whole or not at all."""
+    store, format = store_at(dataset), format.lower()
+    if format not in FORMATS:
+        raise HandforgeError(f"there is no format `{format}` to export, only {' and '.join(FORMATS)}")
+    if scheme_of(out):
+        raise HandforgeError(f"an export is many small files, and goes into a local folder, not {out}")
+    manifest = read_manifest(store)
+    manifest.check_split(store, split)
+    if not manifest.complete:
+        raise HandforgeError(f"{store} is unfinished: run the command that makes it again")
+    if manifest.holds_renders:
+        raise HandforgeError(f"{store} holds raw renders: make pictures of them with `handforge translate`")
+    manifest.check_has(store, f"the format {format}", *(coco if format == "coco" else ganerated).NEEDS)
+    if manifest.joints() != HAND21:
+        raise HandforgeError(f"{store} labels the joints of {manifest.joints().name}, which {format} has no place for")
+    shards = [shard for shard in manifest.shards if split in (None, shard.planned().split)]
+    convert, write = (_coco_shard, _write_coco) if format == "coco" else (_ganerated_shard, _write_ganerated)
+    with new_folder(Path(out)) as folder:
+        each: Callable[[ShardRecord], Any] = partial(convert, store, manifest.layout(), folder)
+        with closing(on_all_cores(each, shards, sum(shard.samples for shard in shards))) as results:
+            shown = tqdm(results, total=len(shards), disable=not progress, unit=" shards", leave=False)
+            return write(folder, zip(shards, shown, strict=True))
+
+
+def _coco_shard(store: Store, layout: Layout, folder: Path, shard: ShardRecord) -> tuple[list[str], list[str]]:
+    images, annotations = [], list[str]()
+    for stored in stored_samples(store, shard, checked=True):
+        files, image, own = coco.coco_entries(stored, decoded(shard, stored, layout))
+        _write_files(folder, files)
+        images.append(json.dumps(image))
+        annotations += map(json.dumps, own)
+    return images, annotations
+
+
+def _write_coco(folder: Path, results: Iterable[tuple[ShardRecord, Any]]) -> int:
+    """A file for each split, written as the shards come, so that none has to be held in memory."""
+    numbers = count(1)
+    for split, own in groupby(results, lambda result: result[0].planned().split):
+        with (folder / f"{split}.json").open("w") as file, tempfile.TemporaryFile("w+", dir=folder) as later:
+            head = {"info": {"description": split}, "licenses": [], "categories": [coco.CATEGORY]}
+            file.write(json.dumps(head).removesuffix("}") + ', "images": [')
+            for number, (_, (images, annotations)) in enumerate(own):
+                file.write("," * bool(number) + "\n" + ",\n".join(images))
+                for annotation in annotations:
+                    later.write("," * bool(later.tell()) + f'\n{{"id": {next(numbers)}, {annotation[1:]}')
+            file.write('\n], "annotations": [')
+            later.seek(0)
+            shutil.copyfileobj(later, file)
+            file.write("\n]}\n")
+    return next(numbers) - 1
+
+
+def _ganerated_shard(store: Store, layout: Layout, _: Path, shard: ShardRecord) -> list[tuple[str, dict[str, bytes]]]:
+    samples = read_shard(store, shard, layout, checked=True)
+    return [frame for sample in samples for frame in ganerated.ganerated_frames(sample)]
+
+
+def _write_ganerated(folder: Path, results: Iterable[tuple[ShardRecord, Any]]) -> int:
+    counts: Counter[str] = Counter()
+    for part, files in (frame for _, frames in results for frame in frames):
+        _write_files(folder, {ganerated.frame_prefix(part, counts[part]) + name: own for name, own in files.items()})
+        counts[part] += 1
+    return counts.total()
+
+
+def _write_files(folder: Path, files: dict[str, bytes]) -> None:
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)

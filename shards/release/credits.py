@@ -1,0 +1,73 @@
+"""Who made what went into a dataset, and under which licence."""
+
+from collections.abc import Iterator
+
+from ..manifest import Manifest
+from .about import Facts, plain
+
+Row = tuple[str, str]
+
+
+def own_inputs(manifest: Manifest) -> dict[str, str]:
+    """The inputs that the publisher brought, and must credit, each in a few words."""
+    given = {"source": manifest.source} | {
+        key: manifest.config.get(key) for key in ("motion", "backgrounds", "hdris", "objects", "translator")
+    }
+    return {
+        key: ", ".join(
+            f"{entry['name']} (sha256 {entry['sha256'][:12]})" for entry in (own if isinstance(own, list) else [own])
+        )
+        for key, own in given.items()
+        if own and not _is_builtin(key, own) and not (manifest.holds_renders and key in ("backgrounds", "translator"))
+    }
+
+
+def credit_rows(facts: Facts) -> list[Row]:
+    """What went in, and its makers and licence."""
+    own = [
+        (
+            f"{key.capitalize()}: {words}",
+            facts.about.credits.get(key, "Supplied by the publisher. Makers and licence are not stated."),
+        )
+        for key, words in own_inputs(facts.manifest).items()
+    ]
+    built_in = [] if facts.manifest.source else _built_in(facts.manifest)
+    return [("The dataset itself", facts.about.license or "Its licence is not stated."), *own, *built_in]
+
+
+def credits_table(facts: Facts) -> str:
+    rows = (f"| {plain(what)} | {plain(who)} |" for what, who in credit_rows(facts))
+    return "\n".join(["| what | makers and licence |", "|---|---|", *rows])
+
+
+def credits_page(facts: Facts) -> str:
+    return f"# Credits and licences\n\n{credits_table(facts)}\n"
+
+
+def _is_builtin(key: str, described: dict) -> bool:
+    return key == "translator" and described["name"] == "builtin"
+
+
+def _built_in(manifest: Manifest) -> Iterator[Row]:
+    config, is_finished = manifest.config, not manifest.holds_renders
+    yield (
+        "Hand and body meshes, shapes and rig",
+        "The MakeHuman community (CC0), as NAVER's Anny carries them (its code is Apache-2.0)",
+    )
+    yield "Skin textures, props, grasps, clothing and clutter", "handforge (MIT)"
+    if not config["motion"]:
+        yield (
+            "The pose prior, a model of recorded poses",
+            "Duke's I3T Lab, Yuzhe Qin's dex-retargeting and Stewart Smith's handy.js (MIT); "
+            "Intel RealSense's hand_tracking_samples (Apache-2.0)",
+        )
+    uses = ["light"] * (not config["hdris"]) + ["backgrounds"] * (is_finished and not config["backgrounds"])
+    if uses:
+        yield f"Eight panoramas, as {' and '.join(uses)}", "Greg Zaal, Poly Haven (CC0)"
+    if is_finished and config.get("translator") and _is_builtin("translator", config["translator"]):
+        yield (
+            "The translator, whose weights are CC BY-SA 4.0; handforge claims nothing in its pictures",
+            "Trained on Julien de la Bruère-Terreault's Rock-Paper-Scissors Images (CC BY-SA 4.0), Arda Mavi and "
+            "Zeynep Dikle's Sign Language Digits (Apache-2.0) and a video from dex-retargeting (MIT)",
+        )
+    yield "Rendering", "Blender (GPL-3.0, which does not extend to the pictures) and handforge (MIT)"
