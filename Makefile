@@ -28,7 +28,7 @@ demo: setup
 	$(BIN)/handforge show demo/dataset --out demo/sheet.png
 
 test: setup
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
 # mypy finds the folders under their installed name through a link.
 lint: setup

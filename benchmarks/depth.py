@@ -24,7 +24,7 @@ from handforge.train.sources import Sources
 
 BARE = {"object_share": 0.0}
 HELD_OUT = {
-    "crops": {"samples": 1000, "seed": 901, "scene": BARE},
+    "crops": {"samples": 1000, "seed": 903, "scene": BARE},
     "frames": {
         "samples": 500,
         "seed": 902,

@@ -1,10 +1,17 @@
 """The pictures inside a sample, to bytes and back."""
 
+import importlib.util
+import sys
 import zlib
 
 import cv2
 import imageio.v3 as iio
 import numpy as np
+
+# imageio tries to import these for every picture, and searching for them in vain takes as long as decoding one.
+for _plugin in ("pillow_heif", "pillow_jxl"):
+    if importlib.util.find_spec(_plugin) is None:
+        sys.modules[_plugin] = None  # type: ignore[assignment]
 
 
 def encode_jpeg(image: np.ndarray, quality: int = 92) -> bytes:

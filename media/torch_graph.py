@@ -157,7 +157,9 @@ _OPERATORS: dict[str, Callable[..., Tensor]] = {
     "MaxPool": lambda x, **how: functional.max_pool2d(x, how["kernel_shape"], how["strides"], how["pads"][:2]),
     "Pad": lambda x, pads, *_, mode: functional.pad(x, [int(pads[-1])] * 4, mode.decode()),
     "Reshape": lambda x, shape, **_: x.reshape(shape.tolist()),
-    "Resize": lambda x, *_, **__: functional.interpolate(x, scale_factor=2.0),
+    "Resize": lambda x, *_, mode, **__: functional.interpolate(
+        x, None, 2.0, mode.decode().replace("linear", "bilinear")
+    ),
     "Shape": lambda x, start=0, end=None: torch.tensor(x.shape[start:end]),
     "Softmax": lambda x, axis: x.softmax(axis),
     "Squeeze": lambda x, axes=None: x.squeeze() if axes is None else x.squeeze(axes.tolist()),

@@ -60,6 +60,7 @@ class Crew:
         self._members: dict[Any, _Member] = {}  # by the answer that is awaited from each
         self._again: deque[ShardPlan] = deque()
         self._deaths: Counter[str] = Counter()
+        self._largest = 1  # that the crew has been: so many can be pre-empted together as they start
         self._slowest_s = 0.0  # for a sample
         self._idle_since = time.monotonic()
 
@@ -102,10 +103,12 @@ class Crew:
                 raise
             raise failure_to_start(error) from None
         except errors.RayError as error:
+            if getattr(error, "actor_init_failed", False):
+                raise failure_to_start(error) from None
             self._ray.kill(member.actor)
             self._again += [member.shard] if member.shard else []
             self._deaths[name] += 1
-            if self._deaths[name] > _MOST_DEATHS + (0 if member.shard else len(self._members)):
+            if self._deaths[name] > _MOST_DEATHS * (1 if member.shard else self._largest):
                 raise HandforgeError(f"workers keep dying on {name}: {str(error).strip().splitlines()[-1]}") from error
             return []
         self._deaths.pop(name, None)
@@ -137,6 +140,7 @@ class Crew:
             self._idle_since = math.inf
         # One that has no place tells an autoscaler that it is wanted.
         wanted = min(self._workers or max(self._cluster.room(), 1), unfinished)
+        self._largest = max(self._largest, wanted)
         while len(self._members) < wanted:
             member = _Member(self._actor_class.remote(), self._free_core(wanted))
             settings, submit = replace(job.settings, core=member.core), next(self._submits, None)

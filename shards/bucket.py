@@ -153,7 +153,7 @@ def _client(_process: int, endpoint: str | None, region: str | None, *keys: str 
     config = botocore.config.Config(
         max_pool_connections=_CONNECTIONS,
         connect_timeout=10,
-        retries={"mode": "standard"},
+        retries={"mode": "standard", "total_max_attempts": int(os.environ.get("AWS_MAX_ATTEMPTS", 5))},
         # A public dataset can be read with no keys.
         signature_version=None if session.get_credentials() else botocore.UNSIGNED,
     )

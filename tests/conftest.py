@@ -10,6 +10,8 @@ from scenes import made_without_ray
 CLIP_SEED = 0
 # Whatever the developer has set up, no test may ask a metadata address for keys.
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+# Two processes of tests share the cores. Ray's workers would yield to the other, and torch's threads would spin.
+os.environ |= {"RAY_worker_niceness": "0", "OMP_NUM_THREADS": "1"}
 
 
 @pytest.fixture(scope="session")

@@ -33,10 +33,10 @@ class Wide(nn.Module):
         return maps + self.branch(maps)
 
 
-def doubled(maps: Tensor) -> Tensor:
+def doubled(maps: Tensor, mode: str = "nearest") -> Tensor:
     # Autocast would do this in float32.
     with torch.autocast(maps.device.type, enabled=False):
-        return nn.functional.interpolate(maps, scale_factor=2.0)
+        return nn.functional.interpolate(maps, scale_factor=2.0, mode=mode)
 
 
 def cell_centres(cells: int) -> Tensor:

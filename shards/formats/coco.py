@@ -92,7 +92,7 @@ def read_coco_source(path: Path, images: Path | None = None) -> Source:
             labels = _labels(picture, f"{file}: image {picture.id}")
             fields |= labels.keys()
             hand_fields.update(*labels["hands"])
-            members &= {member for member, (key, _) in _PICTURES.items() if key in picture.entry}
+            members &= {"jpg", *_own_pictures(picture)}
             name = PurePosixPath(picture.entry["file_name"].replace("\\", "/"))
             # A path of the labeller's machine has no place in a dataset.
             is_local = name.is_absolute() or ":" in name.parts[0] or ".." in name.parts
@@ -108,6 +108,12 @@ def read_coco_source(path: Path, images: Path | None = None) -> Source:
         tuple(name for name in HAND_FIELDS if name in hand_fields | {"joints_2d_px", "bbox_px"}),
     )
     return Source(splits, layout, label_files=list(files.values()))
+
+
+def _own_pictures(picture: Picture) -> dict[str, str]:
+    """The files of the mask and the depth. Another tool's masks would not have our values."""
+    names = {member: picture.entry.get(key) for member, (key, _) in _PICTURES.items() if member != "jpg"}
+    return {member: str(name) for member, name in names.items() if name and _MARK in picture.entry}
 
 
 def _labels(picture: Picture, where: str) -> dict[str, Any]:
@@ -161,12 +167,11 @@ def _own_fields(entry: dict[str, Any], types: dict[str, pa.DataType], where: str
 def _sample(picture: Picture, folder: Path, labels: dict[str, Any]) -> tuple[dict[str, bytes], dict[str, Any]]:
     photo = picture.read()
     members, size = {"jpg": as_jpeg(folder / picture.entry["file_name"].replace("\\", "/"), photo)}, photo.shape[1::-1]
-    for member, (key, _) in _PICTURES.items():
-        if member != "jpg" and key in picture.entry:
-            pixels = read_pixels(path := folder / str(picture.entry[key]))
-            if (pixels.shape, pixels.dtype) != (photo.shape[:2], np.uint8 if member == "mask.png" else np.uint16):
-                raise HandforgeError(f"{path} has not the size of its photo, or not the bits of a {member}")
-            members[member] = encode_png(pixels)
+    for member, name in _own_pictures(picture).items():
+        pixels = read_pixels(path := folder / name)
+        if (pixels.shape, pixels.dtype) != (photo.shape[:2], np.uint8 if member == "mask.png" else np.uint16):
+            raise HandforgeError(f"{path} has not the size of its photo, or not the bits of a {member}")
+        members[member] = encode_png(pixels)
     hands = []
     for hand in labels["hands"]:
         if "visibility" in hand:

@@ -12,6 +12,7 @@ import numpy as np
 from ...hand.errors import HandforgeError
 
 _LARGEST_BYTES, _PIECE_BYTES = 2**31, 2**16
+_COMMENT = re.compile(r"\s*#(?!N/A|[A-Z/0]+[!?])")  # and not a spreadsheet's error
 _NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
 
 
@@ -30,7 +31,7 @@ def read_rows(path: Path, width: int) -> tuple[list[str], np.ndarray]:
     names, rows = [], list[np.ndarray]()
     for number, line in enumerate(re.split(r"\r*\n|\r", text), 1):
         cells = _cells(line, width)
-        if not cells or line.lstrip().startswith("#") or (not rows and _is_title(cells, width)):
+        if not cells or _COMMENT.match(line) or (not rows and _is_title(cells, width)):
             continue
         name, values = cells[:-width], cells[-width:]
         count = sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) if len(values) < width or name else width

@@ -59,6 +59,7 @@ def card(facts: Facts) -> str:
 from datasets import load_dataset
 
 samples = load_dataset(".", split="{next(iter(facts.splits()))}", streaming=True)  # or the repository's name
+index = load_dataset(".", "index", data_files="{INDEX_NAME}")  # naming the file makes it read Parquet
 ```
 
 The tars are plain [webdataset](https://github.com/webdataset/webdataset) shards. `{INDEX_NAME}` has a row for each

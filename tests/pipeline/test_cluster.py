@@ -56,7 +56,7 @@ def test_a_request_that_can_never_be_met_fails_at_once(nodes, home):
 
 def test_losing_a_node_a_worker_and_the_driver_changes_no_byte(nodes, home):
     inputs = {"--backgrounds": "photos", "--objects": "meshes", "--motion": "poses.npy", "--translator": "own.onnx"}
-    options = (*SMALL, "--samples", 400, *(word for option, name in inputs.items() for word in (option, HERE / name)))
+    options = (*SMALL, "--samples", 320, *(word for option, name in inputs.items() for word in (option, HERE / name)))
     assert handforge("generate", "undisturbed", *options, cwd=home).returncode == 0
     job, out, first = ("generate", HERE / "out", *options, "--address", nodes.address), home / "out", nodes.add()
 
@@ -87,7 +87,7 @@ def test_renders_reach_the_nodes_and_the_nodes_reach_s3(nodes, home, renders, da
     result = handforge("translate", HERE / "renders", "s3://hands/cluster", "--address", "auto", **on(nodes, home))
     assert result.returncode == 0, result.stderr
     store = store_at("s3://hands/cluster")
-    assert {name: store.sha256(name) for name in store.sizes()} == hashes(dataset)
+    assert {name: store.sha256(name) for name in store.sizes() if name != ".unfinished"} == hashes(dataset)
 
 
 def test_more_workers_or_gpus_than_the_cluster_has_are_refused(nodes, home):

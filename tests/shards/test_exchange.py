@@ -238,7 +238,7 @@ def test_numbers_are_read_as_people_save_them(tmp_path, text):
         assert read_rows(tmp_path / name, 6)[1].ravel().tolist() == [1.5, 2, -3, 40, 5, 6, 7, 8, 9, 10, 11, 12]
 
 
-@pytest.mark.parametrize("line", ["1 2 3 4 5", "0 1 2 3 4 5 6", "1 2 x 4 5 6", "1 2 nan 4 5 6"])
+@pytest.mark.parametrize("line", ["1 2 3 4 5", "0 1 2 3 4 5 6", "1 2 x 4 5 6", "1 2 nan 4 5 6", "#REF! 2 3 4 5 6"])
 def test_a_bad_line_of_numbers_is_named(tmp_path, line):
     (tmp_path / "a.txt").write_text(f"1 2 3 4 5 6\n{line}")
     with pytest.raises(HandforgeError, match="line 2"):

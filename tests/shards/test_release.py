@@ -10,6 +10,7 @@ from pathlib import Path
 import duckdb
 import numpy as np
 import pytest
+import webdataset
 import yaml
 from running import handforge, hashes, refusal
 
@@ -40,6 +41,14 @@ def test_datasets_loads_every_sample_with_exact_depth(released, tmp_path):
             assert (row["__key__"], row["json"]) == (sample.key, sample.labels)
             assert np.array_equal(row["depth.png"], sample.depth_mm)
     assert sum(map(len, loaded.values())) == 60
+    index = datasets.load_dataset(str(released), "index", data_files="index.parquet", cache_dir=str(tmp_path))
+    assert len(index["train"]) == 60
+
+
+def test_stock_webdataset_reads_the_files_that_the_card_names(released):
+    [default] = (own for own in yaml.safe_load(split_card(released)[0])["configs"] if own["config_name"] == "default")
+    urls = [str(path) for files in default["data_files"] for path in released.glob(files["path"])]
+    assert sorted(int(own["__key__"]) for own in webdataset.WebDataset(urls, shardshuffle=False)) == list(range(60))
 
 
 def test_duckdb_reads_the_index(released):

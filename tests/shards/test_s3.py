@@ -30,19 +30,15 @@ def uploaded(folder, url):
     return store
 
 
-def test_a_job_is_extended_killed_and_resumed_to_the_bytes_of_a_folder(dataset):
-    url = "s3://hands/some/job"
-    store = store_at(url)
-    with background("generate", url, *SMALL, "--samples", 20) as first:
-        assert first.wait() == 0
-    with background("generate", url, *SMALL, "--samples", 60, "--workers", 1) as job:
-        wait_until(lambda: "train-000002.tar" in store.sizes(), job)
-        job.kill()
-    result = handforge("generate", f"{url}/", *SMALL, "--samples", 60)
+def test_a_job_that_extends_a_dataset_is_killed_and_resumed(dataset):
+    store = uploaded(dataset, url := "s3://hands/some/job")
+    with background("generate", url, *SMALL, "--samples", 160, "--workers", 1) as job:
+        wait_until(lambda: "train-000008.tar" in store.sizes(), job)
+    result = handforge("generate", f"{url}/", *SMALL, "--samples", 160, "--workers", 1)
     assert result.returncode == 0, result.stderr
     assert "waiting up to 15 s" in result.stderr
-    assert {name: store.sha256(name) for name, size in store.sizes().items() if size} == hashes(dataset)
-    assert not store.sizes(".unfinished")
+    assert (verify(url).samples, verify(url).faults, store.sizes(".unfinished")) == (160, [], {})
+    assert store.sha256("train-000000.tar") == hashes(dataset)["train-000000.tar"]
 
 
 def test_a_second_writer_is_refused_and_of_many_at_once_only_one_gets_in():

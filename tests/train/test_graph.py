@@ -32,12 +32,17 @@ def test_the_six_branches_share_out_the_joints(joint_set):
 
 
 @pytest.mark.parametrize("joint_set", [HAND21, ICVL, NYU])
-@pytest.mark.parametrize(("variant", "modules"), zip(VARIANTS, (0, 1, 0, 1, 5, 6), strict=True))
+@pytest.mark.parametrize(("variant", "modules"), [*zip(VARIANTS, (0, 1, 0, 1, 5, 6), strict=True)])
 def test_every_variant_is_built_for_every_joint_set(joint_set, variant, modules):
-    for preset, device in ((fast, "cpu"), (paper, "meta")):
-        with torch.device(device):
-            model = preset.Network(joint_set, VARIANTS[variant])
-            assert model(torch.zeros(2, 96, 96, 1).byte())["joints"].shape == (2, len(joint_set), 3)
+    with torch.device("meta"):
+        large = paper.Network(joint_set, VARIANTS[variant])
+    small = fast.Network(joint_set, VARIANTS[variant])
+    assert (
+        small(torch.zeros(2, 96, 96, 1).byte())["joints"].numel()
+        == 2 * large.ensemble.out_features
+        == 6 * len(joint_set)
+    )
+    for model in (large, small):
         assert sum(isinstance(module, GraphReasoning) for module in model.modules()) == modules
         assert len(model.body.branches) == (6 if variant.startswith("six") else 1)
 

@@ -13,7 +13,7 @@ from ...media.sensor import sensed
 from ...shards.catalogue import Record
 
 LEFT_SHARE = 0.18
-_CLEAR_MM = 110
+_CLEAR_MM = 70
 
 
 @dataclass(frozen=True)
@@ -30,15 +30,19 @@ class DepthCubes:
         hands, intrinsics, depth_mm = record.labels["hands"], np.array(record.labels["intrinsics"]), record.depth_mm
         which, rough, empty, left, turn = rng.random(5).tolist()
         hand, is_rough = hands[int(which * len(hands))], rough < self.rough_share
-        joints_mm, noise = np.array(hand["joints_3d_mm"]), rng.standard_normal(7)
+        joints_mm, noise, exact = np.array(hand["joints_3d_mm"]), rng.standard_normal(7), (depth_mm, intrinsics)
         if record.labels["domain"] != "real":
             depth_mm, intrinsics = sensed(depth_mm, intrinsics, joints_mm, rng)
         centre_mm = centre_of(joints_mm) + (30 if is_rough else 7 if self.upright else 5) * noise[:3]
-        elsewhere = _beside(hands, depth_mm, intrinsics, rng) if empty < self.empty_share else None
+        elsewhere = None
+        if empty < self.empty_share:
+            # Exact depth has no wall, so it gives mostly forearms, which are the hardest to tell from a fist.
+            elsewhere = _beside(hands, *(exact if rng.random() < 0.85 else (depth_mm, intrinsics)), rng)
         up: Any = (math.cos(2 * math.pi * turn), math.sin(2 * math.pi * turn), 0)
         if self.upright and not is_rough:
             base, top = joints_mm[list(self.joint_set.axis)]
             up = top - base + 0.15 * np.linalg.norm(top - base) * noise[3:6]
+            up *= 1 if elsewhere is None or turn < 0.5 else -1
         # Half of the first looks are of left hands, and a few second looks are.
         is_right = not self.sided or left >= (0.5 if is_rough else 0.09)
         mirrored = self.sided and (hand["side"] == "right") != is_right
@@ -56,9 +60,9 @@ def _beside(
     hands: list[dict[str, Any]], depth_mm: np.ndarray, intrinsics: np.ndarray, rng: np.random.Generator
 ) -> np.ndarray | None:
     """A point of an arm, a body or a wall, clear of every hand. Near ones are likelier, as the finder takes those."""
-    rows, columns = rng.integers(depth_mm.shape, size=(200, 2)).T
+    rows, columns = rng.integers(depth_mm.shape, size=(300, 2)).T
     points_mm = rays_through(intrinsics, np.c_[columns, rows]) * depth_mm[rows, columns, None]
     joints_mm = np.concatenate([hand["joints_3d_mm"] for hand in hands])
     clear = (points_mm[:, 2] > 0) & (np.linalg.norm(points_mm[:, None] - joints_mm, axis=2).min(1) > _CLEAR_MM)
     points_mm = points_mm[clear][np.argsort(points_mm[clear, 2])]
-    return points_mm[int(len(points_mm) * rng.random() ** 3)] + rng.normal(0, 15, 3) if len(points_mm) else None
+    return points_mm[int(len(points_mm) * rng.random() ** 2)] + rng.normal((0, 0, 20), 12) if len(points_mm) else None

@@ -17,7 +17,7 @@ SHAPE = Shape(
     (32, 64, 128, 192), channels=64, branch_channels=32, branch_blocks=1, bottlenecks=False, upsampling="nearest"
 )
 BATCH_SIZE = 80
-CUBES = {"upright": True, "rough_share": 0.22, "empty_share": 0.04}
+CUBES = {"upright": True, "rough_share": 0.22, "empty_share": 0.12}
 _HIDDEN = 384
 # The error at which the score is 1 / e.
 _SCORE_SCALE_MM = 30

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from ...hand.joint_sets import JointSet
-from ..layers import convolution
+from ..layers import convolution, doubled
 
 CELLS = 12
 Outputs = dict[str, Tensor]
@@ -132,9 +132,7 @@ class Body(nn.Module):
             stages.append(block(stages[-1]))
         maps = self.laterals[2](stages[3])
         for level in (1, 0):
-            with torch.autocast(maps.device.type, enabled=False):
-                maps = nn.functional.interpolate(maps, scale_factor=2.0, mode=self._upsampling)
-            maps = self.decoder[level](maps + self.laterals[level](stages[level + 1]))
+            maps = self.decoder[level](doubled(maps, self._upsampling) + self.laterals[level](stages[level + 1]))
         reasoned = self.whole(maps)
         return (
             by_cell(self.heatmaps(maps)).transpose(1, 2).float(),
