@@ -78,7 +78,7 @@ def variants(_: str) -> None:
         runs = [WORK / f"graph-{variant}-{seed}" for seed in (0, 1)]
         for seed, run in enumerate(runs):
             if not (run / "model.onnx").exists():
-                train_graph(sources, run, Options(steps=1000, seed=seed, progress=False), variant=variant)
+                train_graph(sources, run, Options(steps=700, seed=seed, progress=False), variant=variant)
         rows.append((name, *map(", ".join, zip(*(errors(truth, run) for run in runs), strict=True))))
     table(("", *TITLES), rows)
 

@@ -64,7 +64,7 @@ class Worker:
         relay: Any,
     ) -> Device | None:
         """Returns what it renders on. Without a relay, it is on the driver's machine."""
-        if (own := rendering_versions()) != versions:
+        if relay and (own := rendering_versions()) != versions:
             raise HandforgeError(f"the node {socket.gethostname()} has {own}, and the driver {versions}")
         cv2.setNumThreads(1)
         self._out, self._renders, self._relay = out.store, renders.store if renders else None, relay
