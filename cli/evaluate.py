@@ -85,10 +85,10 @@ def _evaluate(
         evaluation: Any = depth_scores.evaluate_depth(labels, *how)
     else:
         evaluation = evaluate(read_truth(truth, **_only(options, "photos", "format", "split", "where", "images")), *how)
-    tables = depth_scores.depth_tables if depth else report.tables
-    print(json.dumps(evaluation.scores()) if as_json else tables(evaluation.scores()))
     if out is not None:
         (depth_scores.save_depth_report if depth else report.save_report)(evaluation, out)
+    tables = depth_scores.depth_tables if depth else report.tables
+    print(json.dumps(evaluation.scores()) if as_json else tables(evaluation.scores()))
 
 
 def _only(options: dict[str, Any], kind: str, *names: str) -> dict[str, Any]:

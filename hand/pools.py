@@ -26,8 +26,9 @@ def on_all_cores(function: Callable[[T], R], items: Iterable[T], samples: int) -
     if samples < _WORTH_PROCESSES or (cores := loky.cpu_count()) == 1:
         yield from in_threads(function, items, 2)
         return
+    # With a timeout, the workers of a parent that was killed end by themselves.
     pool = loky.ProcessPoolExecutor(
-        cores, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}, initializer=_deafen
+        cores, timeout=20, env={"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}, initializer=_deafen
     )
     try:
         yield from _in_order(pool.submit, function, items, 2 * cores)

@@ -18,9 +18,10 @@ from .nearest import nearest_things
 
 SHIPPED = Path(__file__).parent / "assets" / "graph.onnx"
 _UP = (0, -1, 0)
-_MOST_CANDIDATES, _MOST_REFINEMENTS = 12, 3
-# A candidate below the first score is not looked at again, and a hand above the second ends the search.
-_HOPELESS, _CONVINCING = 0.06, 0.45
+_MOST_CANDIDATES, _MOST_REFINEMENTS = 30, 3
+# A candidate below the first score is not looked at again. A hand above the last ends the search, and so does one
+# above the second that the next few candidates have not beaten.
+_HOPELESS, _LIKELY, _CERTAIN, _RIVALS = 0.02, 0.4, 0.7, 3
 # In a cube's coordinates: a hand that is this near the middle and this upright would gain nothing from another cube.
 _OFF_CENTRE, _OFF_UPRIGHT = 0.12, 0.25
 
@@ -45,15 +46,15 @@ class DepthPredictor:
         if depth_mm.ndim != 2 or depth_mm.dtype != np.uint16 or not depth_mm.size:
             raise HandforgeError(f"a depth frame is (H, W) uint16 in mm, not {depth_mm.shape} {depth_mm.dtype}")
         intrinsics, best = checked_intrinsics(intrinsics, "the intrinsics"), None
-        for centre_mm in islice(nearest_things(depth_mm, intrinsics), _MOST_CANDIDATES):
+        for place, centre_mm in enumerate(islice(nearest_things(depth_mm, intrinsics), _MOST_CANDIDATES)):
             found = self._estimate(depth_mm, Cube.at(intrinsics, centre_mm, self.joint_set.cube_mm, _UP))
             for number in range(_MOST_REFINEMENTS):
                 if found.score < _HOPELESS or (number and self._suits(found)):
                     break
                 found = self._estimate(depth_mm, self._cube_for(found, intrinsics))
             if best is None or found.score > best.score:
-                best = found
-            if best.score > _CONVINCING:
+                best, best_place = found, place
+            if best.score > _CERTAIN or (best.score > _LIKELY and place - best_place == _RIVALS):
                 break
         if best is None:
             return None

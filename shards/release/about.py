@@ -83,7 +83,7 @@ class Facts:
             "mask.png": "part masks",
             "depth.png": "depth",
         }
-        labels = ", ".join(words for name, words in names.items() if layout.has(name))
+        labels = " and".join(", ".join(words for name, words in names.items() if layout.has(name)).rsplit(",", 1))
         if manifest.source:
             return f"{manifest.samples:,} samples of hands, imported into handforge's format, with {labels}."
         kind, (width, height) = (

@@ -115,8 +115,8 @@ def _charts(spread: Spread, facts: Facts) -> Iterator[str]:
             "Where the camera is, as the hand sees it",
         ),
         "Skin tone": (
-            [histogram("skin_tone", "individual typology angle, degrees"), shares("side")],
-            "From dark on the left to light on the right; and the side of the hand",
+            [histogram("skin_tone", "individual typology angle, degrees"), shares("band of skin tone"), shares("side")],
+            "From dark on the left to light on the right. The dermatological bands of dark skin are the widest",
         ),
         "Occlusion": (
             [

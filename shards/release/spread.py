@@ -13,6 +13,7 @@ import pyarrow.parquet as pq
 from ...hand.geometry import unit
 from ...hand.joint_sets import HAND21
 from ...hand.skeleton import FINGERS, bones
+from ...media.colour import skin_band
 from ..index import INDEX_NAME
 from ..manifest import Manifest
 from ..store import Store
@@ -77,7 +78,8 @@ def _add_rows(spread: Spread, rows: dict[str, pa.Array], is_hand21: bool) -> Non
     if "side" in hands:
         spread.tally("side", hands["side"])
     if "skin_tone" in hands:
-        spread.add("skin_tone", hands["skin_tone"].drop_null().to_numpy())
+        spread.add("skin_tone", tones := hands["skin_tone"].drop_null().to_numpy())
+        spread.tally("band of skin tone", pa.array(map(skin_band, tones), pa.string()))
     if "visibility" in hands:
         visibility = _numbers(hands["visibility"], (21,))
         spread.visibility += (visibility == np.arange(5)[:, None, None]).sum(1)

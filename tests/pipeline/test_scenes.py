@@ -152,3 +152,15 @@ def test_skin_tones_fill_every_band_evenly_and_the_label_is_the_albedos():
     ].T
     assert np.abs(np.degrees(np.arctan2(lightness - 50, b)) - [skin.ita_deg for skin in skins]).max() < 3
     assert all(-10 <= draw_skin(rng, (-10, 20)).ita_deg <= 20 for _ in range(100))
+
+
+def test_edge_on_sets_how_often_the_edge_of_the_hand_is_seen():
+    shares = []
+    for edge_on in (0.05, 1.0):
+        config = load_config(samples=150, view="third_person", camera={"edge_on": edge_on}, scene={"object_share": 0.0})
+        poses = [
+            shot.scene.hands[0].camera_from_hand
+            for shot in sample_shots(config, load_inputs(config).splits["train"], range(150))
+        ]
+        shares.append(np.mean([abs(pose[:3, 2] @ pose[:3, 3]) < 0.3 * np.linalg.norm(pose[:3, 3]) for pose in poses]))
+    assert shares[0] < 0.12 < 0.2 < shares[1]

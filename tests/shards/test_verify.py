@@ -6,6 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 from running import handforge
 
+from handforge.hand import pools
+from handforge.hand.errors import HandforgeError
+from handforge.shards.exporting import export_dataset
 from handforge.shards.manifest import read_manifest
 from handforge.shards.reader import read_samples
 from handforge.shards.verify import verify
@@ -103,3 +106,13 @@ def test_wrong_labels_are_found_even_when_every_hash_is_right(copy, falsify):
     faults = verify(copy).faults
     assert faults
     assert all(fault.startswith(f"{SHARD}, sample {key}: ") for fault in faults)
+
+
+def test_processes_find_what_threads_find(copy, monkeypatch, tmp_path):
+    cut(copy / SHARD)
+    from_threads = verify(copy)
+    monkeypatch.setattr(pools, "_WORTH_PROCESSES", 0)
+    assert verify(copy) == from_threads
+    with pytest.raises(HandforgeError, match=f"{SHARD} is damaged"):
+        export_dataset(copy, tmp_path / "coco", "coco")
+    assert list(tmp_path.iterdir()) == [copy]

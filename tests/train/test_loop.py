@@ -83,3 +83,13 @@ def test_two_processes_finish_on_uneven_shards_and_share_no_sample(dataset, tmp_
 def test_a_device_that_is_not_there_is_an_error(dataset, tmp_path):
     assert "cuda:63 is not there" in refusal("train", "regnet", dataset, "--out", tmp_path / "a", "--device", "cuda:63")
     assert not (tmp_path / "a").exists()
+
+
+def test_a_run_starts_from_anothers_weights_and_remembers_which(dataset, tmp_path):
+    _, first = run(dataset, tmp_path / "first", steps=20)
+    _, second = run(dataset, tmp_path / "second", steps=1, seed=1, init=tmp_path / "first", rate_scale=0.01)
+    assert 0 < (second.weights() - first.weights()).abs().max() < 1e-3
+    with pytest.raises(HandforgeError, match="init was first"):
+        run(dataset, tmp_path / "second", steps=2, seed=1, rate_scale=0.01)
+    with pytest.raises(HandforgeError, match="is not one"):
+        run(dataset, tmp_path / "third", init=dataset)
