@@ -24,12 +24,12 @@ from handforge.train.sources import Sources
 
 BARE = {"object_share": 0.0}
 HELD_OUT = {
-    "crops": {"samples": 1000, "seed": 903, "scene": BARE},
+    "crops": {"samples": 1000, "seed": 903, "scene": BARE, "camera": {"edge_on": 0.6}},
     "frames": {
         "samples": 500,
         "seed": 902,
         "scene": BARE | {"hands": [0.0, 1.0, 0.0]},
-        "camera": {"size": [640, 480], "fov_deg": [55, 75], "distance_mm": [350, 1000]},
+        "camera": {"size": [640, 480], "fov_deg": [55, 75], "distance_mm": [350, 1000], "edge_on": 0.6},
     },
 }
 VARIANTS = {"single": "single branch", "six": "six branches", "six-both": "six branches, both modules"}

@@ -1,4 +1,4 @@
-"""100,000 samples with the defaults, then released, which verifies them.
+"""100,000 samples at 256 px, then released, which verifies them.
 
 python benchmarks/large_run.py
 """

@@ -1,7 +1,5 @@
 """Random changes to a training crop that move nothing: colour, sharpness, noise, and things in the way."""
 
-from functools import cache
-
 import cv2
 import numpy as np
 
@@ -10,7 +8,6 @@ from .effects import with_noise
 
 _LOG_CODES = np.log((np.arange(256, dtype=np.float32)[None, :, None] + 0.25) / 255)
 _IDENTITY, _GREY = np.eye(3), np.tile(LUMINANCE, (3, 1))
-_SPECTRA = 64
 _CENTRE = np.pad(np.ones((1, 1), np.float32), 1)
 _SMOOTH = np.outer([1, 2, 1], [1, 2, 1]).astype(np.float32) / 16
 
@@ -34,39 +31,6 @@ def recoloured(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     curve = floor + (255 - floor) * np.exp(_LOG_CODES * gamma + log_gain)
     image = cv2.LUT(image, curve.clip(0, 255).astype(np.uint8))
     return with_noise(image, 7 * chance[5] ** 2, rng) if chance[4] < 0.5 else image
-
-
-def with_other_spectrum(image: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """(S, S, 3) uint8 with each frequency's amplitude changed, fine ones most. Phases, and so places, are kept."""
-    gains = 1 + rng.uniform(0.3, 1) * _amplitude_noise(len(image))[rng.integers(_SPECTRA)]
-    planes = (cv2.dft(plane.astype(np.float32)) * gains for plane in cv2.split(image))
-    changed = cv2.merge([cv2.idft(plane, flags=cv2.DFT_SCALE | cv2.DFT_REAL_OUTPUT) for plane in planes])
-    return changed.clip(0, 255).astype(np.uint8)
-
-
-@cache
-def _amplitude_noise(size: int) -> np.ndarray:
-    """(_SPECTRA, S, S) in OpenCV's packed layout, where a frequency's real and imaginary parts are neighbours."""
-    across, rows = (np.arange(size) + 1) // 2, np.arange(size)[:, None]
-    down = np.where(np.isin(across, (0, size // 2)), (rows + 1) // 2, rows)
-    radius = np.hypot(across, np.minimum(down, size - down)) / (size / 2**0.5)
-    noise = np.random.default_rng(0).standard_normal((_SPECTRA, size, size))[:, down, across]
-    return (noise * ((1.8 * radius) ** 2 + 0.2) * (radius > 0)).astype(np.float32)
-
-
-def camouflaged(image: np.ndarray, rendered: np.ndarray, skin: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """With the background turned towards the colour of the skin, as a face or a wooden table is.
-
-    `rendered` and `skin` are (H, W) masks of 0 and 1.
-    """
-    # The outline holds some of the old background, which would give the hand away.
-    rendered = cv2.blur(cv2.erode(rendered * np.uint8(255), np.ones((3, 3), np.uint8)), (3, 3))
-    wanted = np.array(cv2.mean(image, skin)[:3]) * np.exp(rng.normal(0, 0.18) + rng.normal(0, 0.03, 3))
-    mean, contrast = np.array(cv2.mean(image, ~rendered)[:3]), rng.uniform(0.1, 0.9)
-    shading = contrast * np.outer(wanted / (wanted.mean() + 1), LUMINANCE)
-    behind = cv2.transform(image, np.c_[shading, wanted - shading @ mean])
-    share = rendered.astype(np.float32) / 255
-    return cv2.blendLinear(image, behind, share, 1 - share)
 
 
 def obstruct(image: np.ndarray, mask: np.ndarray | None, rng: np.random.Generator) -> None:

@@ -93,7 +93,7 @@ class CameraConfig(_Section):
     fov_deg: Annotated[tuple[FieldOfView, FieldOfView], Ordered] = (40, 100)
     distance_mm: Annotated[tuple[Distance, Distance], Ordered] | None = None
     crop_scale: Annotated[tuple[CropScale, CropScale], Ordered] = (1.7, 2.5)
-    edge_on: Annotated[float, _number(0.01, 1)] = 0.6
+    edge_on: Annotated[float, _number(0.01, 1)] = 0.12
     grey: Flag = False
     effects: Flag = True
 

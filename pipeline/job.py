@@ -23,7 +23,7 @@ from .cluster import Cluster
 from .config import Config
 from .distribute import Crew, Job
 from .inputs import load_finishing_inputs, load_inputs
-from .manifests import continued, finishing_config, new_manifest, versions_of, with_earlier_defaults
+from .manifests import continued, finishing_config, new_manifest, versions_of, with_earlier_translator
 from .runtime import joined_ray, local_ray, usable_cores
 from .stages import Work
 from .worker import Landmark
@@ -64,7 +64,7 @@ def _rendering_job(out: Root, config: Config, progress: bool, finish: bool) -> M
         inputs = load_inputs(config)
         with DatasetWriter(out) as writer:
             existing = writer.existing
-            config = with_earlier_defaults(config, existing)
+            config = with_earlier_translator(config, existing)
             finishing = load_finishing_inputs(config)
             if existing is None:
                 engine = _working_engine(cluster, config.engine)

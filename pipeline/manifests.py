@@ -6,7 +6,7 @@ from typing import Any
 
 from ..blender_assets.engines.blender import Engine
 from ..hand.errors import HandforgeError, differences
-from ..shards.manifest import EARLIER_CAMERA, Manifest, library_versions
+from ..shards.manifest import Manifest, library_versions
 from ..shards.store import Store
 from .config import FINISHING_KEYS, PATH_KEYS, RUNNING_KEYS, Config, given_values, load_config, merged
 from .inputs import FinishingInputs
@@ -69,19 +69,11 @@ def versions_of(earlier: Manifest, later: Manifest) -> list[dict[str, str]]:
     return earlier.versions + [entry for entry in later.versions if entry not in earlier.versions]
 
 
-def with_earlier_defaults(config: Config, existing: Manifest | None) -> Config:
-    """A dataset that was begun without translation, or before a key existed, goes on so unless told otherwise."""
-    if existing is None or existing.source:
-        return config
-    untranslated = not existing.config.get("translator")
+def with_earlier_translator(config: Config, existing: Manifest | None) -> Config:
+    """A dataset that was begun without translation goes on without, unless a translator is asked for."""
+    untranslated = existing is not None and not existing.config.get("translator")
     unasked = not {"translator", "translated_share"} & config.model_fields_set
-    kept = {
-        key: value
-        for key, value in EARLIER_CAMERA.items()
-        if existing.config["camera"][key] == value and key not in config.camera.model_fields_set
-    }
-    camera = config.camera.model_copy(update=kept)
-    return config.model_copy(update={"camera": camera} | ({"translator": "none"} if untranslated and unasked else {}))
+    return config.model_copy(update={"translator": "none"}) if untranslated and unasked else config
 
 
 def stored_settings(manifest: Manifest) -> dict[str, Any]:
@@ -97,7 +89,7 @@ def finishing_config(root: Store, renders: Manifest, path: Path | str | None, op
     if not renders.complete:
         raise HandforgeError(f"{root} is unfinished: run the command that renders it again")
     given, stored = given_values(path, options), {"samples": renders.samples, **stored_settings(renders)}
-    config = with_earlier_defaults(load_config(None, **given | {"samples": 1}), renders)
+    config = with_earlier_translator(load_config(None, **given | {"samples": 1}), renders)
     config = load_config(**merged(stored | {"translator": config.translator}, given))
     was, now = (
         c.model_dump(mode="json", exclude={*PATH_KEYS, *FINISHING_KEYS}) for c in (load_config(**stored), config)

@@ -10,7 +10,7 @@ import numpy as np
 from ..hand.crops import MARGIN, WRIST, Crop, assumed_intrinsics, circle_in, direction, hand_direction, normalised
 from ..hand.parts import PALM, PART_COUNT, Visibility, mask_value
 from ..hand.skeleton import KNUCKLES
-from ..media.augment import camouflaged, obstruct, recoloured, with_other_spectrum
+from ..media.augment import obstruct, recoloured
 from ..media.warp import cut, cut_labels
 from .catalogue import Record
 from .sample import visibility_of
@@ -39,8 +39,6 @@ class HandCrops:
     left_share: float = 0.0
     empty_share: float = 0.0  # beside pictures that have no hand
     masks: bool = False
-    spectrum_share: float = 0.0
-    camouflage_share: float = 0.0
 
     def __call__(self, record: Record, rng: np.random.Generator) -> dict[str, Any]:
         hands, (height, width), has_mask = record.labels["hands"], record.image.shape[:2], record.has("mask.png")
@@ -67,11 +65,6 @@ class HandCrops:
             if has_mask and present:
                 mask = cv2.LUT(cut_labels(record.mask, crop, 2), _OWN_PARTS[number])
         if self.colour:
-            if self.camouflage_share and has_mask and present and rng.random() < self.camouflage_share:
-                parts = cut_labels(record.mask, crop)
-                image = camouflaged(image, parts > 0, _IS_HAND[parts], rng)
-            if self.spectrum_share and rng.random() < self.spectrum_share:
-                image = with_other_spectrum(image, rng)
             image = recoloured(image, rng)
         if self.obstruct:
             obstruct(image, mask, rng)

@@ -19,8 +19,6 @@ MANIFEST_NAME = "dataset.json"
 HELD_OUT_SPLITS = ("val", "validation", "test")
 RELEASE_NAME = "release.json"
 JOURNAL_NAME = f"{WORK_FOLDER}/journal.jsonl"
-# What the camera's keys were in effect before the config had them.
-EARLIER_CAMERA = {"edge_on": 0.12}
 
 
 class ShardRecord(BaseModel):
@@ -75,7 +73,7 @@ class Manifest(BaseModel):
     @model_validator(mode="after")
     def _fill_in_config(self) -> Self:
         if isinstance(camera := self.config.get("camera"), dict):
-            camera |= {key: value for key, value in EARLIER_CAMERA.items() if key not in camera}
+            camera.setdefault("edge_on", 0.12)  # as it was before the config had this key
         return self
 
     def plan(self) -> Plan | ConsecutivePlan:

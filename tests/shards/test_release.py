@@ -154,4 +154,4 @@ def test_raw_renders_and_the_first_format_can_be_released(kind, renders, tmp_pat
     out = shutil.copytree(renders if kind == "renders" else Path(__file__).with_name(kind), tmp_path / "hands")
     release(out)
     assert ("handforge render again" in (out / "README.md").read_text()) == (kind == "renders")
-    assert ("edge_on = 0.12" in (out / "recipe.toml").read_text()) == (kind == "format_1")
+    assert ('translator = "none"' in (out / "recipe.toml").read_text()) == (kind == "format_1")

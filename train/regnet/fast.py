@@ -18,14 +18,7 @@ SHAPE = Shape("mobilenet", channels=64, cells=16, placed=True)
 EXTRAS = ("right_logit", "presence_logit", "mask_logits")
 STEPS, BATCH_SIZE = 20_000, 96
 _LEFT_SHARE = 0.25
-CROPS = {
-    "any_turn_share": 0.12,
-    "left_share": _LEFT_SHARE,
-    "empty_share": 0.04,
-    "masks": True,
-    "spectrum_share": 0.5,
-    "camouflage_share": 0.12,
-}
+CROPS = {"any_turn_share": 0.12, "left_share": _LEFT_SHARE, "empty_share": 0.04, "masks": True}
 _TOKEN, _HIDDEN = 16, 320
 
 
