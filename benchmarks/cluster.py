@@ -5,7 +5,6 @@ python benchmarks/cluster.py kills|scaling|commits|plan
 
 import os
 import random
-import subprocess
 import sys
 import tempfile
 import time
@@ -39,9 +38,8 @@ def start(
     out: Path, samples: int, *options: object, env: dict[str, str] | None = None, cores: str = ""
 ) -> psutil.Popen:
     command = [*(("taskset", "-c", cores) if cores else ()), COMMAND, "generate", out, "--samples", samples, *options]
-    return psutil.Popen(
-        list(map(str, command)), stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, env=os.environ | (env or {})
-    )
+    with (out.parent / "log").open("a") as log:
+        return psutil.Popen(list(map(str, command)), stdout=log, stderr=log, env=os.environ | (env or {}))
 
 
 def tars(folder: Path) -> list[Path]:
@@ -69,8 +67,11 @@ def kills(folder: Path) -> None:
                 else:
                     wait_until(partial(kill_one, cluster, victim == "Blender", rng), driver)
                 done[victim] += 1
+        except AssertionError:
+            sys.exit(f"the job ended or stalled after {done}:\n{(folder / 'log').read_text()[-2000:]}")
         finally:
-            driver.kill()
+            with suppress(psutil.NoSuchProcess):
+                driver.kill()
             driver.wait()
         total = max(int(sample.key) for sample in read_samples(out)) + 50
         assert start(out, total, *joining, env=cluster.env).wait() == 0

@@ -81,7 +81,7 @@ def speed() -> None:
 
 
 def egocentric() -> None:
-    """Hard photos with no box given: each on its own, and all in order as the clips that they were cut from."""
+    """Hard photos with no box given: each on its own, and all in their order as if they were a video."""
     pictures, rows = read_truth(data() / "eval/pinch"), []
     frames, hands = [picture.read() for picture in pictures], [picture.hands[0] for picture in pictures]
     wanted_px, boxes_px = (
