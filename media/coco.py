@@ -12,7 +12,6 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from ..hand.camera import checked_intrinsics
 from ..hand.errors import HandforgeError
-from ..hand.motion.names import joint_numbers
 from ..hand.parts import Visibility
 from .photos import read_photo
 
@@ -145,6 +144,8 @@ def in_our_order(rows: Any, order: tuple[int, ...]) -> np.ndarray:
 
 
 def _boxed(number: int, box: _Box, label: _Labels, names: list[str], entry: dict[str, Any]) -> Boxed:
+    from ..hand.motion.names import joint_numbers  # brings numba, which reading JSON has no use for
+
     order = joint_numbers(names)
     if order is None and len(names) not in (0, 21) and label.keypoints:
         raise ValueError(f"has {len(names)} keypoints whose names are not those of a hand's joints: {', '.join(names)}")

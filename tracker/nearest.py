@@ -7,7 +7,7 @@ import numpy as np
 
 from ..hand.camera import rays_through
 
-_FOCAL_PX, _MOST_PIXELS = 130, 30_000
+_FOCAL_PX, _MOST_PIXELS = 80, 10_000
 _REACH_MM, _LEAST_AREA_MM2 = 115.0, 500.0
 _NONE = 65535
 _MOST_TRIES = 40
