@@ -19,6 +19,7 @@ def add_train(commands: argparse._SubParsersAction) -> None:
     add("--no-pretrained", dest="pretrained", action="store_false", help="start without ImageNet weights")
     add("--no-proj-layer", dest="proj_layer", action="store_false", help="leave out ProjLayer")
     add("--no-colour", dest="colour", action="store_false", help="leave out colour augmentation")
+    add("--unlabelled", type=Path, nargs="+", metavar="CUTOUTS", help="real hands too, which --init's model labels")
 
     add = _add_model(models, "graph", "3D joints from depth", _graph)
     add("--preset", choices=["fast", "paper"], help="default: fast")
@@ -44,7 +45,7 @@ def _add_model(models: argparse._SubParsersAction, name: str, what: str, command
     add("--minutes", type=float, metavar="M", help="the budget in time, over all resumptions")
     add("--batch-size", type=int, metavar="B", help="for each process; default: the preset's")
     add("--seed", type=int, metavar="S", help="default: 0")
-    add("--init", type=Path, metavar="RUN", help="start from the weights of an earlier run")
+    add("--init", type=Path, metavar="FROM", help="start from an earlier run, its model.onnx, or `shipped`")
     add("--rate-scale", type=float, metavar="F", help="a factor on the learning rate; default: 1")
     add("--device", metavar="D", help="cpu, cuda or cuda:N; default: CUDA if there is a GPU")
     add("--workers", type=int, metavar="W", help="loader processes; default: by the device and cores")

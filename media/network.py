@@ -1,15 +1,21 @@
 """Run an exported network on pictures: with ONNX Runtime on a CPU, with torch on a GPU."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from contextlib import closing
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
+import cv2
 import numpy as np
 import onnxruntime
+from tqdm import tqdm
 
 from ..hand.errors import HandforgeError
+from ..hand.pools import in_threads
 
+T = TypeVar("T")
+R = TypeVar("R")
 MODEL_NAME, METADATA_KEY = "model.onnx", "handforge"
 _LARGEST_BYTES = 2**31
 
@@ -29,7 +35,7 @@ def read_model(path: Path | str) -> bytes:
 
 
 def kind_of(path: Path | str) -> str:
-    return Network(read_model(path), None, str(path)).about["model"]
+    return Network.open(path, None).about["model"]
 
 
 class Network:
@@ -56,9 +62,14 @@ class Network:
                 self._run, self.is_on_gpu = TorchGraph(model, chosen), True
 
     @classmethod
-    def open(cls, path: Path | str, kind: str, device: str = "cpu") -> "Network":
+    def open(cls, path: Path | str, kind: str | None, device: str = "cpu") -> "Network":
         return cls(read_model(path), kind, str(path), device)
 
     def __call__(self, images: np.ndarray) -> dict[str, np.ndarray]:
         """(N, H, W, C) uint8 -> each output by name."""
         return dict(zip(self._names, self._run(images), strict=True))
+
+    def on_each(self, work: Callable[[T], R], items: Sequence[T], progress: bool = False) -> list[R]:
+        """The results of `work` that runs this network, with an item on each core."""
+        with closing(in_threads(work, items, 1 if self.is_on_gpu else cv2.getNumberOfCPUs())) as results:
+            return list(tqdm(results, total=len(items), disable=not progress, delay=3, leave=False))

@@ -39,6 +39,7 @@ class HandCrops:
     left_share: float = 0.0
     empty_share: float = 0.0  # beside pictures that have no hand
     masks: bool = False
+    margin: float = MARGIN
 
     def __call__(self, record: Record, rng: np.random.Generator) -> dict[str, Any]:
         hands, (height, width), has_mask = record.labels["hands"], record.image.shape[:2], record.has("mask.png")
@@ -92,7 +93,7 @@ class HandCrops:
             # All that is known of a hand at first is a rough box.
             noise *= 1.8
             noise[0] = rng.uniform(-math.pi, math.pi) / 0.25
-        up, margin = hand_direction(joints_px, 0.25 * noise[0]), MARGIN * math.exp(0.1 * noise[1])
+        up, margin = hand_direction(joints_px, 0.25 * noise[0]), self.margin * math.exp(0.1 * noise[1])
         outline_px = joints_px if labelled.all() else np.vstack([joints_px[labelled], circle_in(hand["bbox_px"])])
         return Crop.around(intrinsics, outline_px, up, self.size_px, mirrored, margin, 0.04 * noise[2:])
 

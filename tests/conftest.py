@@ -2,10 +2,15 @@ import os
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 from object_storage import WEED, s3_server
+from PIL import Image
 from running import SMALL, handforge
-from scenes import made_without_ray
+from scenes import made_without_ray, on_wall, write_video
+
+from handforge.media.backgrounds import clutter
+from handforge.media.composite import composite
 
 CLIP_SEED = 0
 # Whatever the developer has set up, no test may ask a metadata address for keys.
@@ -63,3 +68,17 @@ def clip():
         translator="none",
         finish=False,
     )
+
+
+@pytest.fixture(scope="session")
+def cutouts(clip, tmp_path_factory):
+    photos, out = tmp_path_factory.mktemp("photos"), tmp_path_factory.mktemp("cutouts")
+    busy = clutter(np.random.default_rng(4), (400, 300))
+    pictures = on_wall(clip[0], (40, 170, 70)), on_wall(clip[0]), composite(clip[0].image, busy), busy
+    for number, picture in enumerate(pictures):
+        Image.fromarray(picture).save(photos / f"{number}.PNG")
+    write_video(photos / "4.mp4", list(map(on_wall, clip[:7])))
+    (photos / "5.jpg").write_text("not a photo")
+    result = handforge("cutout", photos, out)
+    assert result.returncode == 0, result.stderr
+    return out

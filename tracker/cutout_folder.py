@@ -53,6 +53,8 @@ def is_cutout_folder(folder: Path) -> bool:
 
 def read_cutouts(folder: Path) -> list[Cutout]:
     """Those whose picture is still there: deleting a bad one is how to leave it out."""
+    if not is_cutout_folder(folder):
+        raise HandforgeError(f"{folder} is not a folder that `handforge cutout` made")
     try:
         entries = Listing.model_validate_json((folder / LIST_NAME).read_bytes()).cutouts
     except ValidationError as error:
@@ -66,4 +68,5 @@ def read_cutouts(folder: Path) -> list[Cutout]:
 
 
 def describe_cutouts(folder: Path) -> dict[str, Any]:
-    return {"name": folder.resolve().name, "sha256": sha256_of(folder / LIST_NAME), "count": len(read_cutouts(folder))}
+    count = len(read_cutouts(folder))
+    return {"name": folder.resolve().name, "sha256": sha256_of(folder / LIST_NAME), "count": count}

@@ -1,20 +1,16 @@
 """`predict` on depth frames."""
 
 from collections.abc import Callable, Sequence
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from ..hand.camera import checked_intrinsics
 from ..hand.errors import HandforgeError
-from ..hand.pools import in_threads
 from ..media.coco import read_json
 from ..media.photos import files_under, is_16_bit, read_pixels
 from ..media.video import natural_order
@@ -72,8 +68,7 @@ def depth_results(
             "joints_3d_mm": hand["joints_3d_mm"].round(2).tolist(),
         }
 
-    with closing(in_threads(answer, frames, 1 if predictor.network.is_on_gpu else cv2.getNumberOfCPUs())) as answers:
-        return list(filter(None, tqdm(answers, total=len(frames), disable=not progress, delay=3, leave=False)))
+    return list(filter(None, predictor.network.on_each(answer, frames, progress)))
 
 
 def _read(path: Path, intrinsics: np.ndarray | None, unit_mm: float) -> tuple[np.ndarray, np.ndarray]:

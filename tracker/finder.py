@@ -5,7 +5,6 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..hand.camera import bounding_box, in_picture
-from ..hand.crops import Crop, circle_in
 from .detector import Detection, overlap
 from .regnet import Estimate, RegNet, Steps
 from .search import close_in
@@ -28,7 +27,7 @@ def new_hands(
     fresh = [found for found in detections if not any(_is_of(found, box) for box in boxes)]
     hands: list[Estimate] = []
     for found in fresh[: most + _SPARE_CANDIDATES]:
-        [rough] = yield [Crop.around(intrinsics, circle_in(found.box_px), found.up, network.size_px)]
+        [rough] = yield [network.box_crop(intrinsics, found.box_px, found.up)]
         if rough.presence_logit < _PRESENCE_TO_LOOK_CLOSER:
             continue
         hand = yield from close_in(network, intrinsics, rough)

@@ -2,14 +2,11 @@
 
 import json
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from tqdm import tqdm
 
 from ..hand.camera import placed_on_rays, rays_through
 from ..hand.crops import assumed_intrinsics
@@ -25,7 +22,8 @@ Result = dict[str, Any]
 
 class Predictor:
     def __init__(self, model: Path | str | None = None, device: str = "cpu") -> None:
-        self._network = RegNet(model, device)
+        self._regnet = RegNet(model, device)
+        self.network = self._regnet.network
         self._bones_mm = np.linalg.norm(bones(Skeleton.of().joints_mm), axis=1).sum()
 
     def __call__(self, image: np.ndarray, box_px: ArrayLike, intrinsics: np.ndarray | None = None) -> Result:
@@ -39,7 +37,7 @@ class Predictor:
         ):
             raise HandforgeError(f"the box {[x, y, box_width, box_height]} is not in a picture of {width} x {height}")
         intrinsics = assumed_intrinsics((width, height)) if intrinsics is None else intrinsics
-        hand = self._network.run(image, find_hand(self._network, intrinsics, box_px))
+        hand = self._regnet.run(image, find_hand(self._regnet, intrinsics, box_px))
         joints_mm = hand.joints_3d * self._bones_mm / np.linalg.norm(bones(hand.joints_3d), axis=1).sum()
         return {
             "joints_2d_px": hand.joints_2d_px,
@@ -52,14 +50,7 @@ class Predictor:
 
     def results(self, pictures: Sequence[Picture], progress: bool = False) -> list[Result]:
         """In COCO's results format, a picture on each core."""
-        pool = ThreadPoolExecutor(1 if self._network.network.is_on_gpu else cv2.getNumberOfCPUs())
-        try:
-            each = tqdm(
-                pool.map(self._answer, pictures), total=len(pictures), disable=not progress, delay=3, leave=False
-            )
-            return [result for results in each for result in results]
-        finally:
-            pool.shutdown(cancel_futures=True)
+        return [own for results in self.network.on_each(self._answer, pictures, progress) for own in results]
 
     def _answer(self, picture: Picture) -> list[Result]:
         image, results = picture.read(), []

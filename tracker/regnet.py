@@ -8,8 +8,9 @@ from typing import Any, TypeVar
 
 import cv2
 import numpy as np
+from numpy.typing import ArrayLike
 
-from ..hand.crops import MARGIN, Crop, hand_direction
+from ..hand.crops import Crop, circle_in, hand_direction
 from ..hand.skeleton import Side
 from ..media.network import Network
 from ..media.warp import cut
@@ -73,6 +74,7 @@ class RegNet:
     def __init__(self, model: Path | str | None = None, device: str = "cpu") -> None:
         self.network = Network.open(model or SHIPPED, "regnet", device)
         self.size_px: int = self.network.about["size_px"]
+        self._margin: float = self.network.about["margin"]
         self.is_complete = self.network.about["preset"] == "fast"  # with side, presence and mask
 
     def crop(
@@ -80,7 +82,11 @@ class RegNet:
     ) -> Crop:
         """The crop that the network likes best for a hand with these joints."""
         up = hand_direction(joints_px, turned_rad)
-        return Crop.around(intrinsics, joints_px, up, self.size_px, side == "left", MARGIN / zoom)
+        return Crop.around(intrinsics, joints_px, up, self.size_px, side == "left", self._margin / zoom)
+
+    def box_crop(self, intrinsics: np.ndarray, box_px: ArrayLike, up: np.ndarray, mirrored: bool = False) -> Crop:
+        """The crop for a hand of which only the box x, y, w, h is known."""
+        return Crop.around(intrinsics, circle_in(box_px), up, self.size_px, mirrored, self._margin)
 
     def run(self, image: np.ndarray, steps: Steps[T]) -> T:
         return self.run_together([(image, steps)])[0]

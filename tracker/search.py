@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..hand.crops import Crop, circle_in, direction
+from ..hand.crops import Crop, direction
 from ..hand.skeleton import Side
 from .regnet import Estimate, RegNet, Steps
 
@@ -22,7 +22,7 @@ _SPREAD_IN_LOGITS = 4.0
 def find_hand(network: RegNet, intrinsics: np.ndarray, box_px: ArrayLike) -> Steps[Estimate]:
     """The hand in box x, y, w, h, at whatever turn and of whichever side."""
     ups = [direction(2 * math.pi * (turn / _TURNS - 0.25)) for turn in range(_TURNS)]
-    crops = [Crop.around(intrinsics, circle_in(box_px), up, network.size_px, bool(n % 2)) for n, up in enumerate(ups)]
+    crops = [network.box_crop(intrinsics, box_px, up, bool(n % 2)) for n, up in enumerate(ups)]
     rough = min((yield crops), key=doubt)
     rough = min((yield _both_sides(network, intrinsics, rough)), key=doubt)
     return (yield from close_in(network, intrinsics, rough))

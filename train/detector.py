@@ -19,7 +19,7 @@ from ..media.augment import recoloured
 from ..media.draw import draw_box, grid
 from ..media.warp import cut
 from ..shards.catalogue import Record
-from ..tracker.detector import STRIDE_PX, peaks
+from ..tracker.detector import SHIPPED, STRIDE_PX, peaks
 from .export import export_onnx
 from .layers import Backbone, Wide, convolution, doubled
 from .loop import Options, Recipe, Trained, train
@@ -41,9 +41,8 @@ def train_detector(
 ) -> Trained:
     sources.joint_set("detector", ("picture",), HAND21)
     settings = {"model": "detector", "pretrained": pretrained, **sources.described()}
-    return train(
-        Recipe(lambda resuming: _Task(sources, settings, resuming), settings, _STEPS, _BATCH_SIZE), out, options
-    )
+    recipe = Recipe(lambda resuming: _Task(sources, settings, resuming), settings, _STEPS, _BATCH_SIZE, SHIPPED)
+    return train(recipe, out, options)
 
 
 class Network(nn.Module):

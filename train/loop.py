@@ -20,7 +20,8 @@ from ..media.network import MODEL_NAME
 from .depthwise import speed_up_depthwise
 from .journal import Journal
 from .machine import Machine, joined
-from .runs import CHECKPOINT_NAME, Position, check_run, claimed, describe_run, load_checkpoint, save_checkpoint
+from .runs import CHECKPOINT_NAME, Position, check_run, claimed, load_checkpoint, save_checkpoint
+from .start import describe_start, load_start, starting_point
 from .task import Batch, Objective, Task
 
 _CHECKPOINT_EVERY_S, _REVIEW_EVERY_S = 60, 300
@@ -38,7 +39,7 @@ class Options:
     device: str = "auto"
     workers: int | None = None
     progress: bool = True
-    init: Path | str | None = None  # an earlier run, whose weights this one starts from
+    init: Path | str | None = None  # what the weights start from: a run, a model that one exported, or `shipped`
     rate_scale: float | None = None
 
     def __post_init__(self) -> None:
@@ -58,6 +59,7 @@ class Recipe:
     settings: dict[str, Any]
     steps: int
     batch_size: int
+    shipped: Path | None = None  # for the kinds of network that can start from an exported model
 
 
 @dataclass(frozen=True)
@@ -73,8 +75,8 @@ def train(recipe: Recipe, out: Path | str, options: Options) -> Trained:
     steps = options.steps or (math.inf if options.minutes else recipe.steps)
     seconds = 60 * (options.minutes or math.inf)
     settings = recipe.settings | {"batch_size": batch_size, "seed": options.seed}
-    if options.init is not None:
-        settings["init"] = describe_run(Path(options.init), recipe.settings["model"])
+    if start := starting_point(options.init, recipe.shipped):
+        settings["init"] = describe_start(start, recipe.settings)
     if options.rate_scale is not None:
         settings["rate_scale"] = options.rate_scale
     check_run(out, settings)
@@ -83,9 +85,9 @@ def train(recipe: Recipe, out: Path | str, options: Options) -> Trained:
         if machine.largest(resuming) != [resuming]:
             raise HandforgeError(f"{out} has no checkpoint on this machine: every node must see the same folder")
         torch.manual_seed(options.seed)
-        task = recipe.build(resuming or options.init is not None)
-        if options.init is not None and not resuming:
-            load_checkpoint(Path(options.init), task.model, [])
+        task = recipe.build(resuming or start is not None)
+        if start and not resuming:
+            load_start(start, task)
         speed_up_depthwise(task.model)
         task.model.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
         updates = [_Update(objective, machine, options.rate_scale or 1) for objective in task.objectives()]

@@ -14,7 +14,7 @@ from torch import nn
 from torch.optim import Optimizer
 
 from ..hand.errors import HandforgeError, differences
-from ..hand.files import is_clutter, replacing, sha256_of
+from ..hand.files import is_clutter, replacing
 
 SETTINGS_NAME, CHECKPOINT_NAME = "run.json", "checkpoint.safetensors"
 
@@ -35,21 +35,12 @@ def check_run(folder: Path, settings: dict[str, Any]) -> None:
         if others := sorted(other.name for other in folder.glob("*") if not is_clutter(other)):
             raise HandforgeError(f"{folder} holds other files ({others[0]}) and is not a run: choose a new folder")
     elif (folder / CHECKPOINT_NAME).exists():
-        changes = "; ".join(differences(_settings_of(folder), json.loads(json.dumps(settings))))
+        changes = "; ".join(differences(settings_of(folder), json.loads(json.dumps(settings))))
         if changes:
             raise HandforgeError(f"{folder} is another run, so it is left as it is: {changes}")
 
 
-def describe_run(folder: Path, model: str) -> dict[str, str]:
-    """By name and hash, for a run of the same kind of model that starts from it."""
-    if not all((folder / name).is_file() for name in (SETTINGS_NAME, CHECKPOINT_NAME)):
-        raise HandforgeError(f"--init takes the folder of a run that has a checkpoint, and {folder} is not one")
-    if (found := _settings_of(folder).get("model")) != model:
-        raise HandforgeError(f"{folder} was made by `train {found}`, so `train {model}` cannot start from it")
-    return {"name": folder.resolve().name, "sha256": sha256_of(folder / CHECKPOINT_NAME)}
-
-
-def _settings_of(folder: Path) -> dict[str, Any]:
+def settings_of(folder: Path) -> dict[str, Any]:
     try:
         return dict(json.loads((folder / SETTINGS_NAME).read_bytes()))
     except (ValueError, TypeError) as error:

@@ -9,13 +9,11 @@ import torch
 from PIL import Image
 from running import handforge, refusal
 from safetensors.torch import load_file
-from scenes import labelled, on_wall, write_video
+from scenes import labelled
 
 from handforge.gan.model import DOMAINS, PRESETS, GeoConGAN
 from handforge.gan.networks import Exported
 from handforge.hand.crops import Crop, assumed_intrinsics, hand_direction
-from handforge.media.backgrounds import clutter
-from handforge.media.composite import composite
 from handforge.media.network import Network
 from handforge.media.torch_graph import TorchGraph
 from handforge.media.warp import cut
@@ -27,20 +25,6 @@ from handforge.train.gan import train_gan
 from handforge.train.layers import Backbone
 from handforge.train.loop import Options
 from handforge.train.sources import Sources
-
-
-@pytest.fixture(scope="module")
-def cutouts(clip, tmp_path_factory):
-    photos, out = tmp_path_factory.mktemp("photos"), tmp_path_factory.mktemp("cutouts")
-    busy = clutter(np.random.default_rng(4), (400, 300))
-    pictures = on_wall(clip[0], (40, 170, 70)), on_wall(clip[0]), composite(clip[0].image, busy), busy
-    for number, picture in enumerate(pictures):
-        Image.fromarray(picture).save(photos / f"{number}.PNG")
-    write_video(photos / "4.mp4", list(map(on_wall, clip[:7])))
-    (photos / "5.jpg").write_text("not a photo")
-    result = handforge("cutout", photos, out)
-    assert result.returncode == 0, result.stderr
-    return out
 
 
 def test_cutout_masks_hands_on_any_background_and_counts_the_rest(clip, cutouts):

@@ -18,7 +18,7 @@ SHAPE = Shape("mobilenet", channels=64, cells=16, placed=True)
 EXTRAS = ("right_logit", "presence_logit", "mask_logits")
 STEPS, BATCH_SIZE = 20_000, 96
 _LEFT_SHARE = 0.25
-CROPS = {"any_turn_share": 0.12, "left_share": _LEFT_SHARE, "empty_share": 0.04, "masks": True}
+CROPS = {"any_turn_share": 0.12, "left_share": _LEFT_SHARE, "empty_share": 0.04, "masks": True, "margin": 1.28}
 _TOKEN, _HIDDEN = 16, 320
 
 
@@ -59,7 +59,8 @@ class Head(nn.Module):
             "heatmaps": logits,
             "gathered_2d": gathered,
             "joints_2d": joints_2d,
-            "spread": (0.5 * each[..., 2] - 2.5).exp(),
+            # No loss holds it on a crop without a hand, where it could overflow.
+            "spread": (0.5 * each[..., 2] - 2.5).clamp(-12, 4).exp(),
             "joints_3d": torch.cat([flat + 0.1 * each[..., 3:5], 0.3 * each[..., 5:]], 2),
             "right_logit": out[:, -2],
             "presence_logit": out[:, -1] + 2,

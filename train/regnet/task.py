@@ -1,5 +1,6 @@
 """`train regnet`."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
@@ -8,16 +9,20 @@ from typing import Any
 import numpy as np
 import torch
 
-from ...hand.crops import MARGIN
+from ...hand.errors import HandforgeError
 from ...hand.joint_sets import HAND21
 from ...media.draw import draw_skeleton, grid
 from ...shards.crops import HandCrops
+from ...tracker.cutout_folder import describe_cutouts
+from ...tracker.regnet import SHIPPED
 from ..export import export_onnx
 from ..loop import Options, Recipe, Trained, train
 from ..sources import Sources
+from ..start import starting_point
 from ..task import Objective, named
 from . import fast, paper
 from .network import SIZE_PX, Exported
+from .unlabelled import WithCutouts, guesses
 
 PRESETS: dict[str, ModuleType] = {"fast": fast, "paper": paper}
 _REVIEWED, _SHOWN = 512, 48
@@ -31,20 +36,33 @@ def train_regnet(
     pretrained: bool = True,
     proj_layer: bool = True,
     colour: bool = True,
+    unlabelled: Sequence[Path | str] = (),
 ) -> Trained:
     module = named("preset", preset, PRESETS)
     sources.joint_set("regnet", ("picture",), HAND21)
     choices = {"preset": preset, "pretrained": pretrained, "proj_layer": proj_layer, "colour": colour}
     settings = {"model": "regnet", **choices, **sources.described()}
-    recipe = Recipe(lambda resuming: _Task(sources, settings, resuming), settings, module.STEPS, module.BATCH_SIZE)
-    return train(recipe, out, options)
+    folders, teacher = [Path(folder) for folder in unlabelled], starting_point(options.init, SHIPPED)
+    if folders:
+        if teacher is None:
+            raise HandforgeError("--unlabelled needs a model to label the cut-outs with: add --init shipped")
+        settings["unlabelled"] = [describe_cutouts(folder) for folder in folders]
+
+    def build(resuming: bool) -> _Task:
+        task = _Task(sources, settings, resuming)
+        if folders and teacher:
+            guessed = guesses(folders, teacher, options.progress)
+            task.data.transform = WithCutouts(task.data.transform, guessed, sources.backgrounds)
+        return task
+
+    return train(Recipe(build, settings, module.STEPS, module.BATCH_SIZE, SHIPPED), out, options)
 
 
 class _Task:
     def __init__(self, sources: Sources, settings: dict[str, Any], resuming: bool) -> None:
         self._settings, self._preset = settings, PRESETS[settings["preset"]]
         crops = HandCrops(SIZE_PX, colour=settings["colour"], **self._preset.CROPS)
-        self.data = sources.training(crops)
+        self.data, self._margin = sources.training(crops), crops.margin
         plain = replace(crops, colour=False, obstruct=False, any_turn_share=0, left_share=0, empty_share=0)
         self._reviewed, self._is_held_out = sources.held_out(plain, _REVIEWED)
         self.model = self._preset.network(settings["pretrained"], settings["proj_layer"], resuming)
@@ -73,6 +91,6 @@ class _Task:
         return {name: score.item() for name, score in scores.items()}, grid(tiles, 8)
 
     def export(self, path: Path) -> None:
-        about = self._settings | {"size_px": SIZE_PX, "margin": MARGIN}
+        about = self._settings | {"size_px": SIZE_PX, "margin": self._margin}
         example = torch.zeros(2, SIZE_PX, SIZE_PX, 3, dtype=torch.uint8)
         export_onnx(self._exported, example, self._exported.names, about, path)
