@@ -14,6 +14,7 @@ import cv2
 from common import WORK, data, measured, table
 
 from handforge.media.video import read_frames, writing_video
+from handforge.shards.manifest import read_manifest
 
 # The same work as a call from Python, once everything is imported.
 WARM = """
@@ -47,14 +48,16 @@ def cases(folder: Path) -> Iterator[tuple[str, bool, tuple[object, ...]]]:
     yield "`verify`, 100", True, ("verify", small)
     yield "`release`, 100", True, ("release", small)
     yield "`blend`", False, ("blend", small, 0, "--out", folder / "a.blend")
-    for count, dataset in (("100", small), ("100,000", large)):
+    shards = read_manifest(large).shards
+    many, held_out = (f"{sum(s.samples for s in shards if s.name.startswith(split)):,}" for split in ("", "val"))
+    for count, dataset in (("100", small), (many, large)):
         yield f"`show`, of {count}", True, ("show", dataset, "--out", folder / "sheet.png")
         yield (
             f"`train regnet`, 2 steps, of {count}",
             False,
             ("train", "regnet", dataset, "--steps", 2, "--out", folder / f"run-{count}"),
         )
-    for count, dataset, split in (("100", small, ()), ("2,000", large, ("--split", "val"))):
+    for count, dataset, split in (("100", small, ()), (held_out, large, ("--split", "val"))):
         for format in ("coco", "ganerated"):
             out = f"{folder}/{format}-{count}"
             yield (

@@ -92,7 +92,8 @@ def scenes(count: int, **options: Any) -> list[Scene]:
 
 def machine() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
-    processor = next(line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    cpu = {key.strip(): value for key, _, value in (line.partition(": ") for line in lines)}
+    processor = f"{cpu['model name']} of family {cpu['cpu family']}"
     cores = len(os.sched_getaffinity(0))
     versions = ", ".join(f"{name} {version(name)}" for name in ("handforge", "bpy", "onnxruntime", "torch", "ray"))
     return f"{processor}, {cores} cores; Python {platform.python_version()}, {versions}"

@@ -149,7 +149,14 @@ def private_nodes() -> Iterator[tuple[Any, Callable[[], AbstractContextManager[N
             with mock.patch.object(node.Node, "start_api_server"):
                 yield ray, lambda: janitor(set(psutil.Process().children()) - before, scratch)
         finally:
-            # Ray leaves its agents, and our Blenders, to notice in their own time that it has gone.
-            started = with_descendants(set(psutil.Process().children()) - before)
-            ray.shutdown()
+            # Ray would wait a second for its processes, and leave its agents and our Blenders to notice in their own
+            # time. They can be ended as soon as this process has let go of them, which is when Ray comes to reap them.
+            started, reap = with_descendants(set(psutil.Process().children()) - before), node.Node.kill_all_processes
+
+            def end_and_reap(own: Any, **how: Any) -> None:
+                end(started)
+                reap(own, **how)
+
+            with mock.patch.object(node.Node, "kill_all_processes", end_and_reap):
+                ray.shutdown()
             end(started)

@@ -6,6 +6,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing
+from dataclasses import replace
 from functools import partial
 from itertools import count, groupby
 from pathlib import Path
@@ -82,7 +83,7 @@ def _write_coco(folder: Path, results: Iterable[tuple[ShardRecord, Any]]) -> int
 
 
 def _ganerated_shard(store: Store, layout: Layout, _: Path, shard: ShardRecord) -> list[tuple[str, dict[str, bytes]]]:
-    samples = read_shard(store, shard, layout, checked=True)
+    samples = read_shard(store, shard, replace(layout, members=("jpg", "json")), checked=True)
     return [frame for sample in samples for frame in ganerated.ganerated_frames(sample)]
 
 

@@ -13,24 +13,32 @@ from .regnet import Estimate, RegNet, Steps
 
 SIDES: tuple[Side, Side] = ("right", "left")
 _TURNS = 6
-# Turns and zooms of the crops whose answers are averaged.
-_VIEWS = ((-0.2, 1.06), (0.2, 1.06), (0.0, 0.92))
+# Turns and zooms of the crops whose answers are averaged. Once the hand is found, tighter crops are better.
+_VIEWS = ((-0.2, 1.06), (0.2, 1.06), (0.0, 1.14))
 # How much a doubling of the spread counts against a side, beside the network's own logit for it.
 _SPREAD_IN_LOGITS = 4.0
+# Only a hand that is in more doubt than this is tried at every turn, and only a side less sure is looked at twice.
+_CLEAR_DOUBT, _SURE_LOGIT = -3.7, 4.0
 
 
 def find_hand(network: RegNet, intrinsics: np.ndarray, box_px: ArrayLike) -> Steps[Estimate]:
     """The hand in box x, y, w, h, at whatever turn and of whichever side."""
-    ups = [direction(2 * math.pi * (turn / _TURNS - 0.25)) for turn in range(_TURNS)]
-    crops = [network.box_crop(intrinsics, box_px, up, bool(n % 2)) for n, up in enumerate(ups)]
-    rough = min((yield crops), key=doubt)
-    rough = min((yield _both_sides(network, intrinsics, rough)), key=doubt)
+
+    def turned(first: int) -> list[Crop]:
+        ups = (direction(2 * math.pi * (turn / _TURNS - 0.25)) for turn in range(first, _TURNS, 2))
+        return [network.box_crop(intrinsics, box_px, up, mirrored=bool(first)) for up in ups]
+
+    rough = min((yield turned(0)), key=doubt)
+    if doubt(rough) > _CLEAR_DOUBT:
+        rough = min(rough, *(yield turned(1)), key=doubt)
     return (yield from close_in(network, intrinsics, rough))
 
 
 def close_in(network: RegNet, intrinsics: np.ndarray, rough: Estimate) -> Steps[Estimate]:
     """Settle the side, and average a few views."""
     pair = yield _both_sides(network, intrinsics, rough)
+    if abs(right_logit(pair)) < _SURE_LOGIT:
+        pair = yield _both_sides(network, intrinsics, min(pair, key=doubt))
     logit = right_logit(pair)
     best = pair[logit < 0]
     views = yield [network.crop(intrinsics, best.joints_2d_px, best.assumed_side, *view) for view in _VIEWS]

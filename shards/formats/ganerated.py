@@ -96,7 +96,9 @@ def _files(sample: Sample, hand: dict[str, Any]) -> dict[str, bytes]:
     }
     # A whole picture that is enlarged needs half a pixel from beyond its edge.
     border = cv2.BORDER_REPLICATE if is_whole else cv2.BORDER_CONSTANT
-    crop = cv2.warpAffine(image, crop_from_image[:2], (_SIZE_PX,) * 2, flags=cv2.INTER_CUBIC, borderMode=border)
+    # A picture that already has the layout's size is only copied or mirrored.
+    flags = cv2.INTER_NEAREST if is_whole and np.allclose(np.abs(crop_from_image.diagonal()), 1) else cv2.INTER_CUBIC
+    crop = cv2.warpAffine(image, crop_from_image[:2], (_SIZE_PX,) * 2, flags=flags, borderMode=border)
     return files | {_PICTURE: encode_png(crop)}
 
 
