@@ -11,7 +11,7 @@ from .one_euro import OneEuro
 from .regnet import Estimate
 
 # For the 2D joints a unit of speed is the hand's box, and for the 3D joints the palm's length.
-_FILTER_2D, _FILTER_3D = (0.3, 12.0), (0.3, 4.0)
+_FILTER_2D, _FILTER_3D = (0.3, 12.0, 0.025), (0.3, 4.0, 0.12)
 # Evidence for a side, in logit seconds: the most that is kept, and how much it takes to change one's mind.
 _MOST_EVIDENCE, _CONVINCING = 3.0, 0.15
 _USUAL_FRAME_S, _STILL_BOXES_PER_S = 1 / 30, 0.5

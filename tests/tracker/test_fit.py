@@ -40,9 +40,10 @@ def test_noisy_joints_give_a_possible_hand_of_the_users_proportions():
 @pytest.mark.parametrize("rate_hz", [15, 120])
 def test_the_filter_steadies_a_still_point_and_keeps_up_with_a_fast_one(rate_hz):
     noise = np.random.default_rng(0).normal(0, 0.003, (2 * rate_hz, 1, 2))
-    still, moving = OneEuro(np.zeros((1, 2)), 0.6, 18), OneEuro(np.zeros((1, 2)), 0.6, 18)
+    still, moving = OneEuro(np.zeros((1, 2)), 0.6, 18, 0.05), OneEuro(np.zeros((1, 2)), 0.6, 18, 0.05)
     assert np.std([still(point, 1 / rate_hz) for point in noise]) < 0.6 * noise.std()
     lag_s = [
         step / rate_hz - moving(np.array([[3.0 * step / rate_hz, 0]]), 1 / rate_hz)[0, 0] / 3 for step in range(rate_hz)
     ]
     assert 0 < lag_s[-1] < 0.005
+    assert still(np.array([[0.0, 0.5]]), 1 / rate_hz)[0, 1] > 0.449
