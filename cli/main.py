@@ -4,6 +4,7 @@ import argparse
 import logging
 import signal
 import sys
+from importlib.metadata import version
 from pathlib import Path
 
 from ..hand.errors import HandforgeError
@@ -68,6 +69,7 @@ def _blend(dataset: str, key: int, out: Path, **paths: Path) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="handforge", description="Labelled pictures of hands, in any number.")
+    parser.add_argument("--version", action="version", version=f"handforge {version('handforge')}")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     add_jobs(commands)

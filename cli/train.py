@@ -46,7 +46,7 @@ def _add_model(models: argparse._SubParsersAction, name: str, what: str, command
     add("--batch-size", type=int, metavar="B", help="for each process; default: the preset's")
     add("--seed", type=int, metavar="S", help="default: 0")
     add("--init", type=Path, metavar="FROM", help="start from an earlier run, its model.onnx, or `shipped`")
-    add("--rate-scale", type=float, metavar="F", help="a factor on the learning rate; default: 1")
+    add("--rate-scale", type=float, metavar="F", help="a factor on the learning rate; default: 1, or 0.25 with --init")
     add("--device", metavar="D", help="cpu, cuda or cuda:N; default: CUDA if there is a GPU")
     add("--workers", type=int, metavar="W", help="loader processes; default: by the device and cores")
     add("--weights", type=_numbers, metavar="W,W,...", help="each dataset's share of the samples; default: by size")

@@ -26,6 +26,8 @@ from .task import Batch, Objective, Task
 
 _CHECKPOINT_EVERY_S, _REVIEW_EVERY_S = 60, 300
 _LARGEST_GRADIENT = 5.0
+# At the full rate, a short run would undo more of what its start has learnt than it adds.
+_RATE_AFTER_INIT = 0.25
 
 
 @dataclass(frozen=True)
@@ -90,7 +92,8 @@ def train(recipe: Recipe, out: Path | str, options: Options) -> Trained:
             load_start(start, task)
         speed_up_depthwise(task.model)
         task.model.to(machine.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
-        updates = [_Update(objective, machine, options.rate_scale or 1) for objective in task.objectives()]
+        rate_scale = options.rate_scale or (_RATE_AFTER_INIT if start else 1)
+        updates = [_Update(objective, machine, rate_scale) for objective in task.objectives()]
         optimisers = [update.objective.optimiser for update in updates]
         position = load_checkpoint(out, task.model, optimisers) if resuming else Position()
         journal = None

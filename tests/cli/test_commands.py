@@ -1,6 +1,7 @@
 import json
 import subprocess
 import sys
+from importlib.metadata import version
 
 import numpy as np
 import pytest
@@ -88,3 +89,7 @@ def test_the_main_job_runs_on_real_motion_and_photos(data, tmp_path):
         for split in ("train", "val")
     )
     assert train & val == set()
+
+
+def test_the_command_says_its_version():
+    assert handforge("--version").stdout == f"handforge {version('handforge')}\n"
