@@ -4,7 +4,6 @@ import argparse
 import logging
 import signal
 import sys
-from importlib.metadata import version
 from pathlib import Path
 
 from ..hand.errors import HandforgeError
@@ -41,6 +40,16 @@ def _interrupt_once(*_: object) -> None:
     raise KeyboardInterrupt
 
 
+class _Version(argparse.Action):
+    """argparse's own needs the version beforehand, and every other command would wait for it to be looked up."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
+        from importlib.metadata import version
+
+        print(f"handforge {version('handforge')}")
+        parser.exit()
+
+
 def _verify(dataset: str) -> int:
     from ..shards.verify import verify
 
@@ -69,7 +78,7 @@ def _blend(dataset: str, key: int, out: Path, **paths: Path) -> None:
 
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="handforge", description="Labelled pictures of hands, in any number.")
-    parser.add_argument("--version", action="version", version=f"handforge {version('handforge')}")
+    parser.add_argument("--version", action=_Version, nargs=0, default=argparse.SUPPRESS, help="show the version")
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     add_jobs(commands)

@@ -80,7 +80,7 @@ class ShardDataset(torch.utils.data.Dataset):
             if not 0 < weight < math.inf:
                 raise HandforgeError(f"the weight of {root} should be above 0, not {weight}")
         self._firsts = [0, *accumulate(self._sizes)]
-        self._photos = find_photos(Path(backgrounds)) if backgrounds else []
+        self.photos = find_photos(Path(backgrounds)) if backgrounds else []
         self._composite = composite
 
     def __len__(self) -> int:
@@ -111,7 +111,7 @@ class ShardDataset(torch.utils.data.Dataset):
     @cached_property
     def _finisher(self) -> Finisher:
         size = np.max([own.manifest.config["size"] for own in self.catalogues if own.manifest.holds_renders], axis=0)
-        return Finisher(PhotoCropper(size.tolist()), self._photos, [])
+        return Finisher(PhotoCropper(size.tolist()), self.photos, [])
 
     def __getstate__(self) -> dict[str, Any]:
         """Workers that are spawned build a photo cache of their own."""

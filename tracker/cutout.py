@@ -19,12 +19,12 @@ from ..media.draw import draw_caption, grid, save_picture
 from ..media.photos import MOST_PHOTOS, SUFFIXES, files_under
 from ..media.video import VIDEO_SUFFIXES, Frame, natural_order, read_frames
 from ..media.warp import cut, cut_labels, shrunk
-from .cutout_folder import LIST_NAME, Entry, Listing
+from .cutout_folder import LIST_NAME, SIZE_PX, Entry, Listing
 from .matting import GREEN_SCREEN, despilled, matte
 from .regnet import Estimate
 from .tracking import Tracker
 
-SIZE_PX, MARGIN = 256, 2.0
+MARGIN = 2.0
 _SMALLEST_HAND_PX, _LEAST_AGREEMENT = 40, 0.75
 _VIDEO_PERIOD_S = 0.095
 # Neighbouring files and frames look alike, so they are held out in runs.

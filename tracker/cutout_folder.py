@@ -11,7 +11,7 @@ from ..hand.errors import HandforgeError
 from ..hand.files import sha256_of
 from ..media.photos import read_photo
 
-LIST_NAME = "cutouts.json"
+LIST_NAME, SIZE_PX = "cutouts.json", 256
 
 
 class Entry(BaseModel):

@@ -18,8 +18,8 @@ from handforge.media.network import Network
 from handforge.media.torch_graph import TorchGraph
 from handforge.media.warp import cut
 from handforge.shards import read_samples
-from handforge.tracker.cutout import MARGIN, SIZE_PX
-from handforge.tracker.cutout_folder import read_cutouts
+from handforge.tracker.cutout import MARGIN
+from handforge.tracker.cutout_folder import SIZE_PX, read_cutouts
 from handforge.train.export import export_onnx
 from handforge.train.gan import train_gan
 from handforge.train.layers import Backbone

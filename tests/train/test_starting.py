@@ -66,7 +66,7 @@ def test_cutouts_are_labelled_by_the_model_and_mixed_in_with_joints_on_the_hand(
     assert len(guessed) >= 4
     assert {guess.hand["side"] for guess in guessed} == {"right"}
     plain = HandCrops(jitter=False, colour=False, obstruct=False, masks=True)
-    data = ShardDataset(dataset, transform=WithCutouts(plain, guessed, None))
+    data = ShardDataset(dataset, transform=WithCutouts(plain, guessed, []))
     real = [crop for crop in map(data.__getitem__, range(len(data))) if not crop["has_mask"]]
     assert 0.05 < len(real) / len(data) < 0.3
     found = Network.open(regnet.SHIPPED, "regnet")(np.stack([crop["image"] for crop in real]))["joints_2d_px"]

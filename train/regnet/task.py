@@ -52,7 +52,7 @@ def train_regnet(
         task = _Task(sources, settings, resuming)
         if folders and teacher:
             guessed = guesses(folders, teacher, options.progress)
-            task.data.transform = WithCutouts(task.data.transform, guessed, sources.backgrounds)
+            task.data.transform = WithCutouts(task.data.transform, guessed, task.data.photos)
         return task
 
     return train(Recipe(build, settings, module.STEPS, module.BATCH_SIZE, SHIPPED), out, options)

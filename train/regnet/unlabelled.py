@@ -17,10 +17,10 @@ from ...hand.errors import HandforgeError
 from ...media.backgrounds import PhotoCropper
 from ...media.composite import composite
 from ...media.finishing import Finisher
-from ...media.photos import find_photos
+from ...media.photos import Photo
 from ...shards.catalogue import Record
 from ...shards.loader import Transform
-from ...tracker.cutout_folder import Cutout, read_cutouts
+from ...tracker.cutout_folder import SIZE_PX, Cutout, read_cutouts
 from ...tracker.predict import Predictor
 
 _SHARE = 0.15
@@ -57,9 +57,9 @@ def guesses(folders: Sequence[Path], model: Path, progress: bool = False) -> lis
 class WithCutouts:
     """A transform that at times puts a cut-out in the place of a sample."""
 
-    def __init__(self, crops: Transform, guessed: list[Guess], backgrounds: Path | str | None) -> None:
+    def __init__(self, crops: Transform, guessed: list[Guess], backgrounds: list[Photo]) -> None:
         self._crops, self._guessed = crops, guessed
-        self._finisher = Finisher(PhotoCropper((256, 256)), find_photos(Path(backgrounds)) if backgrounds else [], [])
+        self._finisher = Finisher(PhotoCropper((SIZE_PX, SIZE_PX)), backgrounds, [])
 
     def __call__(self, record: Record, rng: np.random.Generator) -> Any:
         if rng.random() < _SHARE:
